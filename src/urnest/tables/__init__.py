@@ -1,0 +1,1 @@
+"""Reading files, checking columns and building design matrices."""
