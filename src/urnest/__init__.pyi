@@ -1,2 +1,15 @@
 from .errors import DataError as DataError
 from .tables.reading import read_table as read_table
+from .priors.distributions import GIG as GIG
+from .priors.distributions import Beta as Beta
+from .priors.distributions import Gamma as Gamma
+from .priors.distributions import Geometric as Geometric
+from .priors.distributions import HalfNormal as HalfNormal
+from .priors.distributions import LogNormal as LogNormal
+from .priors.distributions import Normal as Normal
+from .priors.distributions import NormalInverseGamma as NormalInverseGamma
+from .priors.urns import DirichletProcess as DirichletProcess
+from .priors.urns import PowerUrn as PowerUrn
+from .priors.urns import Urn as Urn
+from .results.fit import Fit as Fit
+from .results.problems import Problem as Problem

@@ -1,0 +1,1 @@
+"""Samplers as Numba kernels on arrays. Nothing here knows a model by name."""

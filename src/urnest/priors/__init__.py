@@ -1,0 +1,1 @@
+"""Priors: plain, immutable values."""

@@ -1,0 +1,164 @@
+"""The result of fitting a model."""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from urnest.priors.prior import Prior
+from urnest.results.diagnostics import SUMMARY_COLUMNS, convergence_problems, diagnose
+from urnest.results.problems import Problem
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from urnest.results.model import Model
+
+
+@dataclass(frozen=True)
+class PriorInForce:
+    """A prior as a fit used it. A default may apply to rescaled data, which ``note`` then describes."""
+
+    prior: Prior
+    default: bool = False
+    note: str = ""
+
+    def __str__(self) -> str:
+        remarks = ", ".join(remark for remark in ("default" * self.default, self.note) if remark)
+        return f"{self.prior} ({remarks})" if remarks else str(self.prior)
+
+
+@dataclass(frozen=True)
+class Run:
+    """How the draws were made. ``draws`` is the number asked for, or None under the stopping rule."""
+
+    seed: int
+    chains: int
+    draws: int | None
+    warm_up: int
+    thin: int
+
+
+class Fit:
+    """A posterior, with the data and priors that gave it. Each model adds its own outputs in a subclass.
+
+    Attributes:
+        model: The model that was fitted.
+        data: The data as read.
+        priors: The priors in force, by name.
+        posterior: Draws of the reported quantities, with dims (chain, draw, ...).
+        nuisance: Draws of the unknown distribution and its hyperparameters.
+        run: The seed and the length of the run.
+    """
+
+    def __init__(
+        self,
+        model: Model,
+        data: xr.Dataset,
+        priors: dict[str, PriorInForce],
+        posterior: xr.Dataset,
+        nuisance: xr.Dataset,
+        run: Run,
+        diagnostics: pd.DataFrame | None = None,
+    ) -> None:
+        self.model, self.data, self.priors = model, data, priors
+        self.posterior, self.nuisance, self.run = posterior, nuisance, run
+        self.diagnostics = diagnose(posterior) if diagnostics is None else diagnostics
+
+    def summary(self) -> pd.DataFrame:
+        """A row per scalar: mean, sd, median, the central 95% interval, bulk ESS and R-hat."""
+        return self.diagnostics[SUMMARY_COLUMNS].copy()
+
+    @cached_property
+    def problems(self) -> list[Problem]:
+        """Failures, then cautions. Often empty."""
+        found = convergence_problems(self.diagnostics, fixed_draws=self.run.draws) + self.cautions()
+        return sorted(found, key=lambda problem: problem.severity != "failure")
+
+    def to_datatree(self) -> xr.DataTree:
+        """The draws and the data, as ArviZ takes them."""
+        chains, draws = self.posterior.sizes["chain"], self.posterior.sizes["draw"]
+        numbered = {"chain": np.arange(chains), "draw": np.arange(draws)}
+        return xr.DataTree.from_dict(
+            {
+                "posterior": self.posterior.assign_coords(numbered),
+                "nuisance": self.nuisance.assign_coords(numbered),
+                "observed_data": self.data.drop_attrs(),
+            }
+        )
+
+    def __str__(self) -> str:
+        def block(title: str, lines: list[str]) -> list[str]:
+            wrapped = (
+                textwrap.fill(line, 100, initial_indent="  ", subsequent_indent="    ") for line in lines
+            )
+            return ["", title, *wrapped] if lines else []
+
+        digits = {"ess": "{:.0f}".format, "r_hat": "{:.3f}".format}
+        table = self.summary().to_string(
+            float_format="{:.4g}".format, formatters=digits, na_rep="-", max_rows=60
+        )
+        run = f"{self.run.chains} chains of {self.posterior.sizes['draw']:,} draws, seed {self.run.seed}"
+        return "\n".join(
+            [
+                f"{self.model.title}: {run}",
+                *block("Data", [f"{name}: {value}" for name, value in self.describe().items()]),
+                *block("Priors", [f"{name}: {prior}" for name, prior in self.priors.items()]),
+                *("", "Estimates", textwrap.indent(table, "  ")),
+                *block("Notes", self.notes()),
+                *block("Problems", [f"{each.severity}: {each.message}" for each in self.problems]),
+            ]
+        )
+
+    __repr__ = __str__
+
+    def generator(self, purpose: str) -> np.random.Generator:
+        """Randomness for one output. It follows the fit's seed, so the output is the same on every call."""
+        return np.random.default_rng([self.run.seed, *purpose.encode()])
+
+    def spaced_draws(self, count: int | None) -> tuple[Any, Any]:
+        """The chain and draw indices of ``count`` draws spread evenly over the run, or of all."""
+        chains, draws = self.posterior.sizes["chain"], self.posterior.sizes["draw"]
+        count = chains * draws if count is None else count
+        return np.divmod(np.arange(count) * (chains * draws) // count, draws)
+
+    # What follows is for each model's subclass to supply.
+
+    def describe(self) -> dict[str, Any]:
+        """The data as read, as a few labelled JSON values."""
+        return {}
+
+    def cautions(self) -> list[Problem]:
+        """What these data cannot tell. It runs at every print, so it must be quick."""
+        return []
+
+    def notes(self) -> list[str]:
+        """Short lines printed under the estimates. They too must be quick."""
+        return []
+
+    def findings(self) -> list[str]:
+        """The result in a few plain sentences, to open a report."""
+        return []
+
+    def tables(self) -> dict[str, Callable[[], pd.DataFrame]]:
+        """The model's own tables by name. Each function's docstring is its caption."""
+        return {}
+
+    def plots(self) -> dict[str, Callable[[], Figure]]:
+        """The model's own plots by name. Each function's docstring is its caption."""
+        return {}
+
+    def checks(self) -> pd.DataFrame:
+        """Predictive checks, a row per statistic: ``observed``, ``lower`` and ``upper`` of the replicates."""
+        return pd.DataFrame(columns=["observed", "lower", "upper"])
+
+    def prior_values(self, name: str) -> xr.DataArray | None:
+        """The draws whose entries are each governed by the prior ``name``, on its scale; None if none are."""
+        return None

@@ -1,0 +1,107 @@
+"""What a fit needs from a model, and the one path from checked data to a fit."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from concurrent.futures import Executor
+from dataclasses import dataclass
+from numbers import Integral
+from typing import ClassVar, Protocol, TypedDict
+
+import numpy as np
+import xarray as xr
+from numpy.random import Generator
+
+from urnest.engine.runner import Chain, Draws, run_chains
+from urnest.errors import DataError
+from urnest.results.diagnostics import diagnose, shortfall
+from urnest.results.fit import Fit, PriorInForce, Run
+
+Priors = dict[str, PriorInForce]
+
+
+class Sampling(TypedDict, total=False):
+    """The options that every ``fit`` takes; ``Model.sample`` describes them."""
+
+    seed: int | None
+    chains: int
+    draws: int | None
+    progress: bool | None
+    executor: Executor | None
+
+
+class Sampler(Protocol):
+    """A model's posterior for one data set, ready to be sampled."""
+
+    def start(self, rng: Generator) -> Chain:
+        """A new chain, from a dispersed starting point."""
+
+    def posterior(self, draws: Draws) -> xr.Dataset:
+        """The reported quantities, with dims (chain, draw) and at most one more. The run waits for these."""
+
+    def nuisance(self, draws: Draws) -> xr.Dataset:
+        """Whatever else the fit's outputs need from the draws."""
+
+
+@dataclass(frozen=True)
+class Model(ABC):
+    """An immutable choice of priors. A prior left as ``None`` gets a default that follows the data.
+
+    A model's ``fit`` checks a table, puts what it read in a Dataset and calls ``sample``. The Dataset
+    holds all that the fit's outputs need; its ``attrs`` are JSON values, with ``fit``'s own arguments
+    under "options".
+    """
+
+    title: ClassVar[str]
+    fit_class: ClassVar[type[Fit]]
+
+    @abstractmethod
+    def priors_in_force(self, data: xr.Dataset) -> Priors:
+        """Every prior by name, with the defaults for these data filled in."""
+
+    @abstractmethod
+    def sampler(self, data: xr.Dataset, priors: Priors) -> Sampler:
+        """The posterior under ``priors``, which may be changed copies of those in force."""
+
+    def sample(
+        self,
+        data: xr.Dataset,
+        priors: Priors | None = None,
+        *,
+        seed: int | None = None,
+        chains: int = 4,
+        draws: int | None = None,
+        progress: bool | None = None,
+        executor: Executor | None = None,
+    ) -> Fit:
+        """Fit data that have been read and checked.
+
+        Args:
+            data: What ``fit`` read, as in ``Fit.data``.
+            priors: Other priors than those in force.
+            seed: Fixes the result. Without it a seed is drawn, and recorded in the fit.
+            chains: The number of independent chains.
+            draws: Draws to keep per chain. Without it, the run goes on until every reported quantity has
+                an effective sample size of 1,000 and R-hat under 1.01.
+            progress: Whether to show a progress bar. By default, only on a terminal.
+            executor: Where to run the chains. By default, a thread for each core.
+        """
+        for name, value, least in ("seed", seed, 0), ("chains", chains, 1), ("draws", draws, 1):
+            if value is not None and not (isinstance(value, Integral) and value >= least):
+                raise DataError(f"{name} is {value!r}. Give a whole number of at least {least}.")
+        seed = int(np.random.default_rng().integers(2**31) if seed is None else seed)
+        priors = priors or self.priors_in_force(data)
+        sampler = self.sampler(data, priors)
+        diagnostics = None
+
+        def judge(kept: Draws) -> float:
+            nonlocal diagnostics
+            diagnostics = diagnose(sampler.posterior(kept))
+            return shortfall(diagnostics)
+
+        outcome = run_chains(
+            sampler.start, judge, seed=seed, chains=chains, draws=draws, progress=progress, executor=executor
+        )
+        run = Run(seed, int(chains), None if draws is None else int(draws), outcome.warm_up, outcome.thin)
+        posterior, nuisance = sampler.posterior(outcome.draws), sampler.nuisance(outcome.draws)
+        return self.fit_class(self, data, priors, posterior, nuisance, run, diagnostics)
