@@ -2,6 +2,7 @@
 
 import copy
 import difflib
+import unicodedata
 from collections.abc import Iterable, Mapping
 from os import PathLike
 from typing import Any, TypeAlias
@@ -10,7 +11,8 @@ import numpy as np
 import pandas as pd
 
 from ..errors import DataError
-from .reading import FileTable, read_file
+from .reading import read_file
+from .tabulating import FileTable
 
 Table: TypeAlias = pd.DataFrame | Mapping[Any, Any] | str | PathLike[str] | FileTable
 
@@ -44,7 +46,7 @@ def _shown(value: Any) -> str:
 
 
 def _folded(name: Any) -> str:
-    return " ".join(str(name).split()).casefold()
+    return unicodedata.normalize("NFC", " ".join(str(name).split())).casefold()
 
 
 def _as_frame(table: Any) -> pd.DataFrame:
@@ -69,8 +71,8 @@ class Columns:
     def __init__(self, table: Table, *, missing: Any = ()) -> None:
         if isinstance(table, str | PathLike):
             table = read_file(table)
-        self._file = table if isinstance(table, FileTable) else None
-        self._frame = table.frame if isinstance(table, FileTable) else _as_frame(table)
+        self._file = table if isinstance(table, FileTable) else FileTable(_as_frame(table))
+        self._frame = self._file.frame
         if not len(self._frame):
             raise DataError("The table has no rows. Give one row for each observation.")
         self._keys = self._frame.columns.tolist()
@@ -126,7 +128,7 @@ class Columns:
 
     def blank(self, name: Any, *, label: bool = False) -> np.ndarray:
         """Which rows of a column are blank."""
-        values = self._values(name)
+        values = self._values(name, spelled=label)
         if not _is_numeric(values):
             return self._distinct(values, label=label)[0] < 0
         blank = np.isnan(values)
@@ -198,6 +200,9 @@ class Columns:
             )
             return (numbers == 1)[codes]
         chosen = (numbers == as_number(value)) | [_folded(entry) == _folded(value) for entry in distinct]
+        if not chosen.any() and self._position(name) in self._file.factors:
+            codes, distinct = self.labels(name)
+            chosen = np.array([_folded(entry) == _folded(value) for entry in distinct])
         if not chosen.any():
             raise DataError(
                 f"Column {self.resolve(name)!r} never has the value {_shown(value)}. "
@@ -205,24 +210,29 @@ class Columns:
             )
         return chosen[codes]
 
-    def labels(self, name: Any) -> tuple[np.ndarray, np.ndarray]:
-        """Each row's code, and the labels that the codes stand for, in order of first appearance."""
-        codes, distinct = self._distinct(self._values(name), label=True)
+    def labels(self, name: Any, *, spelled: bool = True) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's code, and the labels that the codes stand for, in order of first appearance.
+
+        A file's 1.10 and 1.1 are two labels, or without `spelled` one number.
+        """
+        codes, distinct = self._distinct(self._values(name, spelled=spelled), label=True)
         self._refuse_blanks(name, codes < 0)
         return codes, distinct
 
     def categories(self, name: Any) -> list[Any] | None:
         """The levels of a column that the table itself declares categorical, in their order."""
-        dtype = self._frame.dtypes.iloc[self._position(name)]
+        position = self._position(name)
+        labelled = position in self._file.factors
+        dtype = (self._file.spellings[position] if labelled else self._frame[self._keys[position]]).dtype
         return dtype.categories.tolist() if isinstance(dtype, pd.CategoricalDtype) else None
 
     def is_factor(self, name: Any) -> bool:
         """Whether a column holds categories. Numbers with a few typing errors do not."""
         values = self._values(name)
-        if _is_numeric(values) or values.dtype.kind in "mM":
-            return False
         if self.categories(name) is not None:
             return True
+        if _is_numeric(values) or values.dtype.kind in "mM":
+            return False
         codes, distinct = self._distinct(values)
         numeric = np.array([not np.isnan(as_number(entry)) for entry in distinct], dtype=bool)
         return bool(numeric[codes[codes >= 0]].sum() * 2 < (codes >= 0).sum())
@@ -232,7 +242,7 @@ class Columns:
         if not np.any(bad):
             return
         first = np.flatnonzero(bad)[:ROWS_NAMED]
-        values = np.asarray(self._values(name)[first], dtype=object)
+        values = np.asarray(self._values(name, spelled=True)[first], dtype=object)
         cells = ["blank" if pd.isna(value) is True else _shown(value) for value in values]
         rows = ", ".join(f"{row} ({cell})" for row, cell in zip(self.row_names(first), cells, strict=True))
         total = np.count_nonzero(bad)
@@ -242,7 +252,7 @@ class Columns:
 
     def row_names(self, positions: np.ndarray) -> list[str]:
         """Rows as the user would find them: "line 5" of a file, or "row 3" by the index."""
-        if self._file is not None:
+        if self._file.lines is not None:
             return [f"line {line}" for line in self._keep(self._file.lines)[positions]]
         return [f"row {_shown(label)}" for label in self.index[positions]]
 
@@ -264,9 +274,14 @@ class Columns:
     def _keep(self, values: Any) -> Any:
         return values if self._kept is None else values[self._kept]
 
-    def _values(self, name: Any) -> Any:
+    def _values(self, name: Any, *, spelled: bool = False) -> Any:
         """A NumPy array where the column is numeric, else pandas' own array."""
-        column = self._frame[self._keys[self._position(name)]]
+        position = self._position(name)
+        if spelled and position in self._file.spellings:
+            return self._keep(self._file.spellings[position])
+        if position in self._file.unreadable:
+            raise DataError(self._file.unreadable[position])
+        column = self._frame[self._keys[position]]
         if column.dtype.kind not in "biuf":
             return self._keep(column.array)
         if isinstance(column.dtype, np.dtype) or not column.hasnans:

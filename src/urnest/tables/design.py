@@ -120,7 +120,7 @@ def _level_name(level: Any) -> str:
 
 def _levels(tree: transforms.Tree, columns: Columns, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     if "column" in tree:
-        return columns.labels(tree["column"])
+        return columns.labels(tree["column"], spelled=columns.categories(tree["column"]) is not None)
     return pd.factorize(transforms.compute(tree, columns, weights).ravel(), use_na_sentinel=False)
 
 
