@@ -2,6 +2,7 @@
 
 import copy
 import difflib
+import re
 import unicodedata
 from collections.abc import Iterable, Mapping
 from os import PathLike
@@ -18,6 +19,7 @@ Table: TypeAlias = pd.DataFrame | Mapping[Any, Any] | str | PathLike[str] | File
 
 ROWS_NAMED = 10
 LARGEST_COUNT = 2**53
+DECORATED = re.compile(r"[(+\-$€£ ]*[\d.,]*\d[)\-%$€£ ]*")  # meant as a number: (1.5), 12%, $40
 TRUTH = {"true": 1.0, "false": 0.0}
 
 
@@ -234,7 +236,7 @@ class Columns:
         if _is_numeric(values) or values.dtype.kind in "mM":
             return False
         codes, distinct = self._distinct(values)
-        numeric = np.array([not np.isnan(as_number(entry)) for entry in distinct], dtype=bool)
+        numeric = np.array([*map(_meant_as_number, distinct)], dtype=bool)
         return bool(numeric[codes[codes >= 0]].sum() * 2 < (codes >= 0).sum())
 
     def refuse(self, name: Any, bad: np.ndarray, problem: str, remedy: str) -> None:
@@ -310,6 +312,10 @@ class Columns:
 
     def _refuse_blanks(self, name: Any, blank: np.ndarray) -> None:
         self.refuse(name, blank, "has blanks", "Fill them in, or leave those rows out with `drop_missing`")
+
+
+def _meant_as_number(entry: Any) -> bool:
+    return not np.isnan(as_number(entry)) or bool(DECORATED.fullmatch(str(entry)))
 
 
 def _is_numeric(values: Any) -> bool:

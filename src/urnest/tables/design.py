@@ -164,7 +164,12 @@ def _block(variable: Variable, columns: Columns, weights: np.ndarray) -> np.ndar
         remedy = f"Use one of {listing(variable['levels'])}"
         columns.refuse(sources[0], (places < 0) & (weights > 0), "has levels that the fit never saw", remedy)
         return places[:, None] == np.arange(len(variable["levels"]))
-    block = transforms.compute(tree, columns, weights).reshape(len(columns), -1)
+    try:
+        block = transforms.compute(tree, columns, weights).reshape(len(columns), -1)
+    except DataError as error:
+        if "column" in tree and not columns.blank(sources[0]).any():
+            raise DataError(f"{error} If it holds categories, write C({sources[0]}).") from None
+        raise
     undefined = ~np.isfinite(block).all(axis=1)
     problem = f"makes {variable['name']} infinite or undefined"
     columns.refuse(sources[0], undefined & (weights > 0), problem, "Correct the values or change the formula")
@@ -228,8 +233,8 @@ def _check_rank(matrix: np.ndarray, names: list[str]) -> None:
     constant = np.flatnonzero(spread <= 1e-12 * np.abs(matrix).max(axis=0))
     if len(constant):
         raise DataError(
-            f"Covariate {listing(names[position] for position in constant)} is constant, so its effect cannot "
-            "be told from the baseline. Leave it out."
+            f"Covariate {listing(names[position] for position in constant)} is constant, so its effect "
+            "cannot be told from the baseline. Leave it out."
         )
     centred /= spread
     triangle = np.linalg.qr(centred / np.linalg.norm(centred, axis=0), mode="r")

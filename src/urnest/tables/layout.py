@@ -13,8 +13,8 @@ from .numerals import Numerals
 ROWS_STUDIED = 200
 TALLEST_TITLE = 20
 TOTALS = re.compile(
-    r"((grand |sub)?totals?|sum|mean|average|overall|pooled|summe|gesamt|mittelwert|somme|moyenne|totale|totaal"
-    r"|suma|soma|promedio|итого|всего|合计|合計|합계)( ?\(.*\))?:?",
+    r"((grand |sub)?totals?|sum|mean|average|overall|pooled|summe|gesamt|mittelwert|somme|moyenne"
+    r"|totale|totaal|suma|soma|promedio|итого|всего|合计|合計|합계)( ?\(.*\))?:?",
     re.IGNORECASE,
 )
 AS_IT_STANDS = "If it is data, state `header` as {}, and every row below that line is taken as it stands"
@@ -30,8 +30,10 @@ class Layout:
 
 
 def find_layout(grid: Grid, numerals: Numerals, header: int | None, skip: Iterable[int]) -> Layout:
-    """`header` and `skip` are line numbers. A stated header switches off the search for rows that are not data."""
+    """`header` and `skip` are line numbers. Below a stated header, every row is data."""
     used = grid.codes.any(axis=1) & ~np.isin(grid.lines, list(skip))
+    for end in np.flatnonzero(used)[-1:]:
+        used[end] = grid.row(end)[0] != "```"  # a table pasted with its Markdown fence
     rows = np.flatnonzero(used)
     if not len(rows):
         raise DataError("The file is empty. Export the table again.")
@@ -117,9 +119,9 @@ def _check_header(grid: Grid, numerals: Numerals, top: int, body: np.ndarray) ->
     if words.sum() >= 2 and not numerals.numeric[second][numbers_below].any():
         line = grid.lines[body[0]]
         raise DataError(
-            f"Line {line} holds text such as {grid.values[second[words][0]]!r} above columns of numbers, like "
-            f"a row of units or a second header. Set `skip` to {line} to leave it out, or `header` to {line} "
-            f"if it has the names. {AS_IT_STANDS.format(grid.lines[top])}."
+            f"Line {line} holds text such as {grid.values[second[words][0]]!r} above columns of numbers, "
+            f"like a row of units or a second header. Set `skip` to {line} to leave it out, or `header` "
+            f"to {line} if it has the names. {AS_IT_STANDS.format(grid.lines[top])}."
         )
 
 
