@@ -13,3 +13,5 @@ from .priors.urns import PowerUrn as PowerUrn
 from .priors.urns import Urn as Urn
 from .results.fit import Fit as Fit
 from .results.problems import Problem as Problem
+from .loading import load as load
+from .results.export import write_table as write_table

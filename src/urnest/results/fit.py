@@ -3,18 +3,24 @@
 from __future__ import annotations
 
 import textwrap
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
+from urnest.errors import DataError
 from urnest.priors.prior import Prior
 from urnest.results.diagnostics import SUMMARY_COLUMNS, convergence_problems, diagnose
 from urnest.results.problems import Problem
+from urnest.results.sensitivity import sensitivity, sensitivity_cautions
+from urnest.results.writing import Target, check_writable, replacing
+
+VERSION = version("urnest")
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -56,7 +62,14 @@ class Fit:
         posterior: Draws of the reported quantities, with dims (chain, draw, ...).
         nuisance: Draws of the unknown distribution and its hyperparameters.
         run: The seed and the length of the run.
+        version: The version of urnest that made the fit.
+        command: The command line that made it, if one did.
+        known_sensitivity: The table of ``sensitivity``, once that has run.
     """
+
+    version: str = VERSION
+    command: str | None = None
+    known_sensitivity: pd.DataFrame | None = None
 
     def __init__(
         self,
@@ -76,9 +89,14 @@ class Fit:
         """A row per scalar: mean, sd, median, the central 95% interval, bulk ESS and R-hat."""
         return self.diagnostics[SUMMARY_COLUMNS].copy()
 
-    @cached_property
+    @property
     def problems(self) -> list[Problem]:
-        """Failures, then cautions. Often empty."""
+        """Failures, then cautions, with those of ``sensitivity`` once that has run. Often empty."""
+        known = self.known_sensitivity
+        return self._problems + ([] if known is None else sensitivity_cautions(known))
+
+    @cached_property
+    def _problems(self) -> list[Problem]:
         found = convergence_problems(self.diagnostics, fixed_draws=self.run.draws) + self.cautions()
         return sorted(found, key=lambda problem: problem.severity != "failure")
 
@@ -93,6 +111,76 @@ class Fit:
                 "observed_data": self.data.drop_attrs(),
             }
         )
+
+    def sensitivity(self, *, progress: bool | None = None) -> pd.DataFrame:
+        """How each quantity moves when each prior is given twice and half its spread. It may take refits.
+
+        A row has the ``median``, ``lower`` and ``upper`` under the changed prior, the ``shift`` in posterior
+        standard deviations, the interval's relative ``width``, whether the prior ``decided`` the quantity,
+        and the ``method``. What a prior decided joins ``problems`` as a caution.
+        """
+        if self.known_sensitivity is None:
+            self.known_sensitivity = sensitivity(self, progress=progress)
+        return self.known_sensitivity.copy()
+
+    def plot(self, name: str | None = None, **options: Any) -> Figure:
+        """One of the report's plots as a Matplotlib figure; by default the first of ``all_plots``."""
+        from urnest.report.figures import draw
+
+        plots = self.all_plots()
+        return draw(_named("plot", plots, name or next(iter(plots))), **options)
+
+    def all_plots(self) -> dict[str, Callable[..., Figure]]:
+        """The model's own plots, then those that every fit has."""
+        from urnest.results.plots import estimates, trace
+
+        own = self.plots()
+        return own | {
+            each.__name__: partial(each, self) for each in (estimates, trace) if each.__name__ not in own
+        }
+
+    def table(self, name: str = "summary") -> pd.DataFrame:
+        """One of the report's tables: "summary", "checks", "sensitivity" or one of the model's ``tables``."""
+        common = {"summary": self.summary, "checks": self.checks, "sensitivity": self.sensitivity}
+        return _named("table", common | self.tables(), name)()
+
+    def export(self, path: Target, table: str | None = None) -> None:
+        """Write a table as .csv (by default the summary) or as .xlsx (by default every table, a sheet each)."""
+        from urnest.results.export import export_format, write_table
+
+        names = [table or "summary"]
+        if export_format(path) == ".xlsx" and table is None:
+            names += [*self.tables(), "checks", *["sensitivity"] * (self.known_sensitivity is not None)]
+        write_table({name: self.table(name) for name in names}, path)
+
+    def report(
+        self,
+        path: Target,
+        *,
+        title: str | None = None,
+        sensitivity: bool = True,
+        progress: bool | None = None,
+    ) -> None:
+        """Write one self-contained HTML page. Without ``sensitivity`` it needs no refits."""
+        from urnest.results.reporting import report
+
+        check_writable(path)
+        if sensitivity:
+            self.sensitivity(progress=progress)
+        text = report(self, title=title)
+        with replacing(path) as draft:
+            draft.write_text(text, encoding="utf-8", errors="replace")
+
+    def save(self, path: Target) -> None:
+        """Write a netCDF file for ``urnest.load`` and ArviZ. It holds the data as read, labels included."""
+        from urnest.results.storage import save
+
+        save(self, path)
+
+    def _repr_html_(self) -> str:
+        from urnest.results.reporting import notebook
+
+        return notebook(self)
 
     def __str__(self) -> str:
         def block(title: str, lines: list[str]) -> list[str]:
@@ -147,6 +235,14 @@ class Fit:
         """The result in a few plain sentences, to open a report."""
         return []
 
+    def methods(self) -> list[str]:
+        """Sentences on the model and its sampler, fit for a paper. The report adds the priors and the run."""
+        return []
+
+    def references(self) -> list[str]:
+        """The works that ``methods`` cites, in full."""
+        return []
+
     def tables(self) -> dict[str, Callable[[], pd.DataFrame]]:
         """The model's own tables by name. Each function's docstring is its caption."""
         return {}
@@ -159,6 +255,15 @@ class Fit:
         """Predictive checks, a row per statistic: ``observed``, ``lower`` and ``upper`` of the replicates."""
         return pd.DataFrame(columns=["observed", "lower", "upper"])
 
-    def prior_values(self, name: str) -> xr.DataArray | None:
-        """The draws whose entries are each governed by the prior ``name``, on its scale; None if none are."""
+    def prior_values(self, name: str) -> xr.DataArray | xr.Dataset | None:
+        """The draws whose entries are each governed by the prior ``name``, on its scale; None if none are.
+
+        For a joint prior, a Dataset with the arguments of its ``log_density`` in order.
+        """
         return None
+
+
+def _named(kind: str, choices: Mapping[str, Callable[..., Any]], name: str) -> Callable[..., Any]:
+    if name not in choices:
+        raise DataError(f"This fit has no {kind} {name!r}. Choose from {', '.join(map(repr, choices))}.")
+    return choices[name]

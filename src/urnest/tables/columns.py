@@ -11,9 +11,9 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from ..errors import DataError
-from .reading import read_file
-from .tabulating import FileTable
+from urnest.errors import DataError
+from urnest.tables.reading import read_file
+from urnest.tables.tabulating import FileTable
 
 Table: TypeAlias = pd.DataFrame | Mapping[Any, Any] | str | PathLike[str] | FileTable
 

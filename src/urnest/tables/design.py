@@ -13,9 +13,9 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from ..errors import DataError
-from . import transforms
-from .columns import Columns, as_number, listing
+from urnest.errors import DataError
+from urnest.tables import transforms
+from urnest.tables.columns import Columns, as_number, listing
 
 Formula: TypeAlias = str | Sequence[str] | None
 # A variable is a dict: its "name", its expression's "tree", and a factor's "levels", reference first.
@@ -85,7 +85,7 @@ def _parse_formula(formula: str, columns: Columns) -> tuple[list[Variable], list
     import formulaic  # slow to import, and a sum of columns does without
 
     advice = (
-        "Write covariates alone, as in 'age + region * log(dose)', and put a name with spaces in `backticks`"
+        "Write covariates alone, as in 'age + region * log(dose)', and put a name with spaces in backticks"
     )
     try:
         parsed = formulaic.Formula(formula.strip().removeprefix("~"))

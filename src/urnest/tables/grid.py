@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..errors import DataError
-from . import limits
+from urnest.errors import DataError
+from urnest.tables import limits
 
 CELLS_A_BATCH = 200_000
 SAMPLE_LINES = 60

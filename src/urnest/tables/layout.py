@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..errors import DataError
-from .grid import Grid
-from .numerals import Numerals
+from urnest.errors import DataError
+from urnest.tables.grid import Grid
+from urnest.tables.numerals import Numerals
 
 ROWS_STUDIED = 200
 TALLEST_TITLE = 20

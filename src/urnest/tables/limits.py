@@ -1,6 +1,6 @@
 """How large a file may be. Input past a limit is refused before it is unpacked or parsed."""
 
-from ..errors import DataError
+from urnest.errors import DataError
 
 MOST_BYTES = 256 * 2**20
 MOST_UNPACKED_BYTES = 512 * 2**20

@@ -1,7 +1,9 @@
 """A user's file as a table."""
 
+import os
 import sys
 from collections.abc import Iterable
+from contextlib import suppress
 from os import PathLike
 from pathlib import Path
 from typing import BinaryIO, TypeAlias
@@ -9,15 +11,16 @@ from typing import BinaryIO, TypeAlias
 import numpy as np
 import pandas as pd
 
-from ..errors import DataError
-from . import limits
-from .grid import Grid, decode, split
-from .tabulating import MARKS, FileTable, tabulate
-from .typed import TYPED_FORMATS, read_typed
+from urnest.errors import DataError
+from urnest.tables import limits
+from urnest.tables.grid import Grid, decode, split
+from urnest.tables.tabulating import MARKS, FileTable, tabulate
+from urnest.tables.typed import TYPED_FORMATS, read_typed
 
 Source: TypeAlias = str | PathLike[str] | BinaryIO
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xls")
+_INPUTS: set[tuple[int, int, int]] = set()
 
 
 def read_table(
@@ -74,7 +77,7 @@ def read_file(
     if suffix in TYPED_FORMATS:
         return read_typed(suffix, data)
     if suffix in WORKBOOKS:
-        from .workbook import read_sheet
+        from urnest.tables.workbook import read_sheet
 
         grid, name = read_sheet(data, sheet)
         notes = [f"The sheet is {name!r}."]
@@ -90,15 +93,25 @@ def read_file(
     return table
 
 
+def was_read(path: Path) -> bool:
+    """Whether this process read a table from the file as it now is, by any name or through standard input."""
+    return _identity(path.stat()) in _INPUTS
+
+
+def _identity(status: os.stat_result) -> tuple[int, int, int]:
+    return status.st_dev, status.st_ino, status.st_mtime_ns
+
+
 def _bytes(source: Source) -> bytes:
     try:
         if isinstance(source, str | PathLike) and str(source) != "-":
             limits.check_bytes(Path(source).expanduser().stat().st_size)
             with Path(source).expanduser().open("rb") as stream:
                 return _bytes(stream)
-        data = (sys.stdin.buffer if isinstance(source, str | PathLike) else source).read(
-            limits.MOST_BYTES + 1
-        )
+        opened = sys.stdin.buffer if isinstance(source, str | PathLike) else source
+        with suppress(OSError, AttributeError):  # a stream in memory has no file
+            _INPUTS.add(_identity(os.fstat(opened.fileno())))
+        data = opened.read(limits.MOST_BYTES + 1)
     except OSError as error:
         raise DataError(f"{source} cannot be read: {error.strerror}. Check the path.") from error
     if isinstance(data, str):

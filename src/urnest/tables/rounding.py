@@ -5,7 +5,7 @@ Nothing here looks at decimal digits, so a change of unit changes the answer by 
 
 import numpy as np
 
-from ..errors import DataError
+from urnest.errors import DataError
 
 FINEST = 2e-5  # of the typical value: finer grids are only the digits that a file keeps
 NOISE = 1e-12  # of the largest value: what arithmetic on doubles leaves

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from ..errors import DataError
-from .grid import Grid
-from .layout import find_layout
-from .numerals import IDENTIFIER, WHOLE, Numerals
+from urnest.errors import DataError
+from urnest.tables.grid import Grid
+from urnest.tables.layout import find_layout
+from urnest.tables.numerals import IDENTIFIER, WHOLE, Numerals
 
 MARKS = (".", ",")
 

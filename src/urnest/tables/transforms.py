@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import DataError
-from .columns import Columns
+from urnest.errors import DataError
+from urnest.tables.columns import Columns
 
 ELEMENTWISE: dict[str, Callable[..., np.ndarray]] = {
     "I": np.asarray,

@@ -6,9 +6,9 @@ from typing import Any, BinaryIO
 
 import pandas as pd
 
-from ..errors import DataError
-from . import limits
-from .tabulating import FileTable
+from urnest.errors import DataError
+from urnest.tables import limits
+from urnest.tables.tabulating import FileTable
 
 
 def read_typed(suffix: str, data: bytes) -> FileTable:

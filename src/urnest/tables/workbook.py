@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from ..errors import DataError
-from . import limits
-from .grid import Grid, gather
-from .numerals import Numerals
+from urnest.errors import DataError
+from urnest.tables import limits
+from urnest.tables.grid import Grid, gather
+from urnest.tables.numerals import Numerals
 
 FILLED_CELL = re.compile(rb"""c\b[^<>]*? r=["']([A-Z]+)(\d+)["'][^<>]*(?<!/)>""")
 ROWS_OF_A_TABLE = 3

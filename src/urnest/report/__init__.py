@@ -1,0 +1,1 @@
+"""Plain sections of text, tables and figures, rendered as one HTML page."""
