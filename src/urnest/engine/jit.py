@@ -20,7 +20,7 @@ from typing import Any, TypeVar
 import numba
 import numpy as np
 from numba.core import event
-from numba.extending import register_jitable
+from numba.extending import intrinsic, register_jitable
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
@@ -53,12 +53,14 @@ def entry(function: Function) -> Function:
     return numba.njit(**options, nogil=True, cache=True, no_cfunc_wrapper=True)(stamped(function))
 
 
-def stamped(function: Any, source: str | None = None) -> Any:
+def stamped(function: Any, source: str | None = None, names: dict[str, Any] | None = None) -> Any:
     """A copy of a function, named after a digest of every kernel that the module ``source`` can reach.
 
     Numba's cache watches only a function's own file, and would serve stale code when a callee changes.
+    The copy sees ``names`` among its globals.
     """
-    copy = FunctionType(function.__code__, function.__globals__, closure=function.__closure__)
+    scope = function.__globals__ | names if names else function.__globals__
+    copy = FunctionType(function.__code__, scope, closure=function.__closure__)
     copy.__doc__ = function.__doc__
     copy.__qualname__ = f"{function.__qualname__}_{_digest(source or function.__module__)}"
     return copy
@@ -67,7 +69,7 @@ def stamped(function: Any, source: str | None = None) -> Any:
 @cache
 def _digest(name: str) -> str:
     reached: dict[str, ModuleType] = {}
-    waiting = [sys.modules[name]]
+    waiting = [sys.modules[name], sys.modules[__name__]]
     while waiting:
         module = waiting.pop()
         if reached.setdefault(module.__name__, module) is module:
@@ -82,7 +84,7 @@ def _is_code(value: object) -> bool:
 
 
 def _has_kernels(module: ModuleType) -> bool:
-    marks = (kernel, inlined, summing, entry)
+    marks = (kernel, inlined, summing, entry, intrinsic)
     return module.__name__.startswith("urnest.") and any(
         vars(module).get(mark.__name__) is mark for mark in marks
     )
