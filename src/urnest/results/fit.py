@@ -6,7 +6,6 @@ import textwrap
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
-from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -19,8 +18,7 @@ from urnest.results.diagnostics import SUMMARY_COLUMNS, convergence_problems, di
 from urnest.results.problems import Problem
 from urnest.results.sensitivity import sensitivity, sensitivity_cautions
 from urnest.results.writing import Target, check_writable, replacing
-
-VERSION = version("urnest")
+from urnest.version import VERSION
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -145,7 +143,7 @@ class Fit:
         return _named("table", common | self.tables(), name)()
 
     def export(self, path: Target, table: str | None = None) -> None:
-        """Write a table as .csv (by default the summary) or as .xlsx (by default every table, a sheet each)."""
+        """Write a table as .csv (by default the summary) or as .xlsx (by default a sheet for each)."""
         from urnest.results.export import export_format, write_table
 
         names = [table or "summary"]

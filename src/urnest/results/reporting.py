@@ -101,8 +101,9 @@ def _checks(checks: pd.DataFrame) -> list[Block]:
     verdict = f"All {len(checks):,} statistics of the data lie within their ranges."
     if outside.any():
         verdict = (
-            f"Of {len(checks):,} statistics, {outside.sum():,} {'lies' if outside.sum() == 1 else 'lie'} outside: "
-            f"{listed(checks.index[outside])}. If the model is right, up to one in twenty does so by chance."
+            f"Of {len(checks):,} statistics, {outside.sum():,} {'lies' if outside.sum() == 1 else 'lie'} "
+            f"outside: {listed(checks.index[outside])}. If the model is right, up to one in twenty does so "
+            "by chance."
         )
     return [
         f"Data sets were simulated from the fitted model, and compared with the real one. {verdict}",
@@ -120,9 +121,9 @@ def _convergence(fit: Fit) -> str:
     met = table[["ess", "tail_ess"]].min(axis=None) >= ENOUGH_ESS and table["r_hat"].max() <= ENOUGH_R_HAT
     return (
         f"The run {'meets' if met else 'does not meet'} the standard of an effective sample size of "
-        f"{ENOUGH_ESS:,} and R-hat under {ENOUGH_R_HAT} for every quantity. The smallest effective sample size is "
-        f"{table['ess'].min():,.0f} in the bulk and {table['tail_ess'].min():,.0f} in the tails, and the "
-        f"largest R-hat is {table['r_hat'].max():.3f}."
+        f"{ENOUGH_ESS:,} and R-hat under {ENOUGH_R_HAT} for every quantity. The smallest effective sample "
+        f"size is {table['ess'].min():,.0f} in the bulk and {table['tail_ess'].min():,.0f} in the tails, "
+        f"and the largest R-hat is {table['r_hat'].max():.3f}."
     )
 
 
@@ -152,7 +153,8 @@ def _sensitivity(fit: Fit) -> list[Block]:
         "The estimates under each changed prior"
         + ("" if len(shown) == len(table) else ", for the quantities that move most")
         + ". Shift is in posterior standard deviations, and width is relative to the interval above. The prior "
-        f"decides if the shift passes {sensitivity.LARGE_SHIFT} or the width changes {sensitivity.LARGE_STRETCH}-fold."
+        f"decides if the shift passes {sensitivity.LARGE_SHIFT} or the width changes "
+        f"{sensitivity.LARGE_STRETCH}-fold."
     )
     shown = shown.sort_index().round({"shift": 2, "width": 2})
     return [
@@ -164,10 +166,11 @@ def _sensitivity(fit: Fit) -> list[Block]:
 def _methods(fit: Fit) -> list[Block]:
     run, thinning = fit.run, f", one from every {fit.run.thin} sweeps" if fit.run.thin > 1 else ""
     sampling = (
-        f"The posterior was sampled by Markov chain Monte Carlo with urnest {fit.version}, from seed {run.seed}. "
-        f"Each of {run.chains} chains kept {fit.posterior.sizes['draw']:,} draws{thinning}, after {run.warm_up:,} "
-        "sweeps of warm-up. Convergence was judged by rank-normalised R-hat and by bulk and tail effective "
-        "sample sizes (Vehtari et al. 2021). Intervals are central 95% posterior intervals. The priors were:"
+        f"The posterior was sampled by Markov chain Monte Carlo with urnest {fit.version}, from seed "
+        f"{run.seed}. Each of {run.chains} chains kept {fit.posterior.sizes['draw']:,} draws{thinning}, "
+        f"after {run.warm_up:,} sweeps of warm-up. Convergence was judged by rank-normalised R-hat and by "
+        "bulk and tail effective sample sizes (Vehtari et al. 2021). Intervals are central 95% posterior "
+        "intervals. The priors were:"
     )
     return [
         " ".join([*fit.methods(), sampling]),

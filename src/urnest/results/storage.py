@@ -11,7 +11,6 @@ import datetime
 import json
 import zlib
 from collections.abc import Callable, Mapping
-from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -23,6 +22,7 @@ from urnest.errors import DataError
 from urnest.priors.parsing import Arithmetic
 from urnest.priors.urns import Urn
 from urnest.results.writing import Target, replacing
+from urnest.version import VERSION
 
 if TYPE_CHECKING:
     from urnest.results.fit import Fit
@@ -49,7 +49,7 @@ def save(fit: Fit, path: Target) -> None:
     text = json.dumps(encode(record, rows))
     attrs = {
         "inference_library": "urnest",
-        "inference_library_version": version("urnest"),
+        "inference_library_version": VERSION,
         "urnest_format": FORMAT,
         "urnest": text,
         "urnest_crc32": zlib.crc32(text.encode()),
@@ -134,7 +134,7 @@ def _storable(dataset: xr.Dataset) -> xr.Dataset:
 
 
 def encode(value: Any, rows: int) -> Any:
-    """``value`` as JSON. Every dict is one tagged value. An urn's function becomes its first ``rows`` values."""
+    """``value`` as JSON. Every dict is one tagged value. An urn's function is tabulated up to ``rows``."""
     if isinstance(value, np.generic) and value.dtype.kind not in "mM":
         value = value.item()
     if isinstance(value, Urn) and callable(value.new) and not isinstance(value.new, Arithmetic):
