@@ -6,6 +6,7 @@ from cyclopts import Parameter
 
 import urnest as un
 from urnest.cli.options import (
+    USUAL,
     Column,
     ColumnList,
     Covariates,
@@ -37,7 +38,7 @@ def rasch(
     mixing: Mixing = None,
     reference: PriorText = None,
     anchors: PriorText = None,
-    shared: Shared = Shared(),
+    shared: Shared = USUAL,
     invocation: Typed,
 ) -> int:
     """Item difficulties, whatever the distribution of ability.
@@ -75,7 +76,7 @@ def weibull(
     shape: PriorText = None,
     coef: PriorText = None,
     mixing: Mixing = None,
-    shared: Shared = Shared(),
+    shared: Shared = USUAL,
     invocation: Typed,
 ) -> int:
     """Durations with a Weibull hazard, whatever the distribution of frailty.
@@ -111,7 +112,7 @@ def paired(
     rounding: Rounding = None,
     ratio: PriorText = None,
     mixing: Mixing = None,
-    shared: Shared = Shared(),
+    shared: Shared = USUAL,
     invocation: Typed,
 ) -> int:
     """The ratio of two rates within matched pairs, however the pairs differ.
@@ -147,7 +148,7 @@ def counts(
     group: MaybeColumn = None,
     coef: PriorText = None,
     mixing: Mixing = None,
-    shared: Shared = Shared(),
+    shared: Shared = USUAL,
     invocation: Typed,
 ) -> int:
     """Counts with Poisson noise, whatever the distribution of rates.
@@ -163,7 +164,7 @@ def counts(
     return fit_file(model, file, shared, invocation, **columns)
 
 
-def example(*, sampling: Sampling = Sampling(), output: Output = Output(), invocation: Typed) -> int:
+def example(*, sampling: Sampling = USUAL.sampling, output: Output = USUAL.output, invocation: Typed) -> int:
     """Fit the Rasch model to the LSAT section 6 answers of Bock and Lieberman (1970)."""
     from urnest.examples import lsat
 

@@ -132,6 +132,9 @@ class Shared:
     output: Output = Output()
 
 
+USUAL = Shared()
+
+
 def stated(**options: Any) -> dict[str, Any]:
     """The options that were given, so that Python's own defaults apply to the rest."""
     return {

@@ -4,11 +4,11 @@ from dataclasses import replace
 from pathlib import Path
 
 import urnest as un
-from urnest.cli.options import Output
+from urnest.cli.options import USUAL, Output
 from urnest.cli.running import check_outputs, deliver
 
 
-def report(file: Path, /, *, output: Output = Output()) -> int:
+def report(file: Path, /, *, output: Output = USUAL.output) -> int:
     """Turn a stored fit into a report, or export its tables.
 
     With no file to write and no --json, the report goes beside the fit, with the extension .html.

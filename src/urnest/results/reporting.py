@@ -152,7 +152,8 @@ def _sensitivity(fit: Fit) -> list[Block]:
     caption = (
         "The estimates under each changed prior"
         + ("" if len(shown) == len(table) else ", for the quantities that move most")
-        + ". Shift is in posterior standard deviations, and width is relative to the interval above. The prior "
+        + ". Shift is in posterior standard deviations, and width is relative to the interval above. "
+        "The prior "
         f"decides if the shift passes {sensitivity.LARGE_SHIFT} or the width changes "
         f"{sensitivity.LARGE_STRETCH}-fold."
     )

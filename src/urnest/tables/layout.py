@@ -76,7 +76,7 @@ def _header_row(grid: Grid, numerals: Numerals, rows: np.ndarray) -> int:
             continue
         # Export details can be as wide as a narrow table, but an empty line sets them apart.
         apart = rows[row] > rows[row - 1] + 1 or str(grid.row(rows[row - 1])[0]).startswith("#")
-        data_above = row > first + 1 and numeric[first + 1 : row].all(axis=0).any()
+        data_above = row > first + 2 and numeric[first + 1 : row].all(axis=0).any()
         if apart and not data_above and (numeric[row + 1] & filled[row]).any():
             first = row
         elif row == first + 1 and _distinct(codes[first]) < _distinct(codes[row]) == filled[row].sum():

@@ -7,7 +7,7 @@ import numpy as np
 
 from urnest.errors import DataError
 
-FINEST = 2e-5  # of the typical value: finer grids are only the digits that a file keeps
+FINEST = 1e-4  # of the typical value: finer grids are only the digits that a file keeps
 NOISE = 1e-12  # of the largest value: what arithmetic on doubles leaves
 WOBBLE = 0.22  # of a step: days/365.25 saved to three decimals stray by 0.18
 LUCK = 1e-5  # the chance, at most, that exact values lie as near a grid as those that we accept
@@ -76,8 +76,8 @@ def _step(points: np.ndarray, finest: float) -> float:
     if gaps.min() < finest or len(gaps) < 2:
         return 0.0
     exact = _common_divisor(gaps, finest, NOISE * np.abs(points).max())
-    for divisions in range(1, MOST_DIVISIONS + 1):
-        guess = gaps.min() / divisions
+    usual = gaps[gaps <= 1.55 * gaps.min()].mean()  # one step, saved now as 0.002 and now as 0.003
+    for guess in usual, *(gaps.min() / np.arange(1, MOST_DIVISIONS + 1)):
         if guess < max(finest, 1.5 * exact):
             break
         step = _near_grid(points, guess)
@@ -108,7 +108,7 @@ def _common_divisor(gaps: np.ndarray, finest: float, noise: float) -> float:
 def _near_grid(points: np.ndarray, step: float) -> float:
     """Refine a guess on ever longer gaps, and keep it if luck cannot explain how well it fits."""
     gaps = np.diff(points)
-    reach = 1.5 * gaps.min()
+    reach = 1.55 * gaps.min()
     while True:
         short = gaps[gaps <= reach]
         step = short.sum() / np.maximum(np.rint(short / step), 1).sum()

@@ -14,7 +14,7 @@ from urnest.tables.grid import Grid, gather
 from urnest.tables.numerals import Numerals
 
 FILLED_CELL = re.compile(rb"""c\b[^<>]*? r=["']([A-Z]+)(\d+)["'][^<>]*(?<!/)>""")
-ROWS_OF_A_TABLE = 3
+ROWS_OF_A_TABLE = 2
 
 
 def read_sheet(data: bytes, sheet: str | int | None) -> tuple[Grid, str]:
