@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 from numba import types
 from numba.core import cgutils
-from numba.core.imputils import lower_getattr_generic
+from numba.core.imputils import impl_ret_borrowed, lower_getattr_generic
 from numba.core.typing.templates import AttributeTemplate, infer_getattr
 from numba.extending import intrinsic, models, register_model
 
@@ -46,7 +46,9 @@ class _Fields(AttributeTemplate):
 @lower_getattr_generic(Reference)
 def _read_field(context: Any, builder: Any, reference: Reference, pointer: Any, name: str) -> Any:
     typed = builder.bitcast(pointer, context.get_value_type(reference.record).as_pointer())
-    return builder.load(cgutils.gep_inbounds(builder, typed, 0, reference.record.fields.index(name)))
+    place = reference.record.fields.index(name)
+    value = builder.load(cgutils.gep_inbounds(builder, typed, 0, place))
+    return impl_ret_borrowed(context, builder, reference.record[place], value)
 
 
 @intrinsic
