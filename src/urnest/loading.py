@@ -45,7 +45,7 @@ def load(path: Target, *, model: Model | None = None) -> Fit:
 
 
 def _known_class(name: str) -> type:
-    found = getattr(urnest, name) if name in urnest.__all__ else None
+    found = getattr(urnest, name) if name in dir(urnest) else None
     if isinstance(found, type) and issubclass(found, Model):
         return found
     known: dict[str, type] = {each.__name__: each for each in (PriorInForce, Run, Arithmetic)}

@@ -3,7 +3,7 @@
 import io
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NoReturn
 
 from cyclopts import App, CycloptsError, Parameter
@@ -13,7 +13,7 @@ from urnest.cli.running import BAD_INPUT, INTERRUPTED, Invocation, say
 from urnest.errors import DataError
 from urnest.version import VERSION
 
-COMMANDS = (mixtures.rasch, mixtures.weibull, mixtures.paired, stored.report, mixtures.example)
+COMMANDS: list[Callable[..., int]] = [mixtures.rasch, mixtures.weibull, mixtures.paired, stored.report, mixtures.example]
 
 app = App(
     name="urnest",

@@ -185,7 +185,7 @@ def _methods(fit: Fit) -> list[Block]:
 
 def _python(fit: Fit) -> str:
     def arguments(values: dict[str, Any]) -> list[str]:
-        unstated = (None, False, [], (), {})
+        unstated: tuple[Any, ...] = (None, False, [], (), {})
         return [
             f"{name}={value!r}"
             for name, value in values.items()

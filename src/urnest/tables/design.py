@@ -237,7 +237,7 @@ def _check_rank(matrix: np.ndarray, names: list[str]) -> None:
             "cannot be told from the baseline. Leave it out."
         )
     centred /= spread
-    triangle = np.linalg.qr(centred / np.linalg.norm(centred, axis=0), mode="r")
+    triangle = np.asarray(np.linalg.qr(centred / np.linalg.norm(centred, axis=0), mode="r"))
     # Centred, n rows span n - 1 directions, so a wide matrix also shows a zero on the diagonal.
     dependent = np.flatnonzero(np.abs(np.diag(triangle)) < COLLINEAR)
     if len(dependent):

@@ -2,8 +2,8 @@
 
 import csv
 import io
-import itertools
 import unicodedata
+from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -14,9 +14,9 @@ import pandas as pd
 from urnest.errors import DataError
 from urnest.tables import limits
 
-CELLS_A_BATCH = 200_000
+CELLS_A_BATCH = 500_000
 SAMPLE_LINES = 60
-SAMPLE_CHARACTERS = 200_000
+SAMPLE_CHARACTERS = 50_000
 DELIMITERS = [",", ";", "\t", "|"]
 ENCODINGS = [
     *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
@@ -42,37 +42,27 @@ class Grid:
 def gather(rows: Iterable[tuple[int, Sequence[Any]]], delimiter: str = "") -> Grid:
     """A grid from (line, cells) pairs."""
     places: dict[Any, int] = {"": 0}
-    codes, lines, widths = [np.zeros(0, np.int32)], [np.zeros(0, int)], [np.zeros(0, int)]
-    height = width = 0
-    for batch in _batches(rows):
-        lines.append(np.array([line for line, _ in batch]))
-        widths.append(np.array([len(cells) for _, cells in batch]))
-        height, width = height + len(batch), max(width, widths[-1].max())
-        limits.check_shape(height, width)
-        cells = np.fromiter(
-            itertools.chain.from_iterable(cells for _, cells in batch), object, widths[-1].sum()
-        )
-        found, distinct = pd.factorize(cells, use_na_sentinel=False)
+    lines, widths, codes = array("q"), array("q"), [np.zeros(0, np.int32)]
+    batch: list[Any] = []
+
+    def empty_batch() -> None:
+        limits.check_shape(len(lines), int(np.array(widths).max(initial=0)))
+        found, distinct = pd.factorize(np.fromiter(batch, object, len(batch)))
         known = [places.setdefault(_tidy(value), len(places)) for value in distinct]
-        codes.append(np.array(known, dtype=np.int32)[found])
-    row_widths = np.concatenate(widths)
-    padded = np.zeros((height, width), dtype=np.int32)
-    padded[np.arange(width) < row_widths[:, None]] = np.concatenate(codes)
-    return Grid(
-        padded, np.fromiter(places, object, len(places)), np.concatenate(lines), row_widths, delimiter
-    )
+        codes.append(np.array([*known, 0], dtype=np.int32)[found])
+        batch.clear()
 
-
-def _batches(rows: Iterable[tuple[int, Sequence[Any]]]) -> Iterator[list[tuple[int, Sequence[Any]]]]:
-    batch, size = [], 0
-    for row in rows:
-        batch.append(row)
-        size += len(row[1]) + 1
-        if size > CELLS_A_BATCH:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch
+    for line, cells in rows:
+        lines.append(line)
+        widths.append(len(cells))
+        batch += cells
+        if len(batch) > CELLS_A_BATCH:
+            empty_batch()
+    empty_batch()
+    row_widths = np.array(widths)
+    padded = np.zeros((len(lines), row_widths.max(initial=0)), dtype=np.int32)
+    padded[np.arange(padded.shape[1]) < row_widths[:, None]] = np.concatenate(codes)
+    return Grid(padded, np.fromiter(places, object, len(places)), np.array(lines), row_widths, delimiter)
 
 
 def _tidy(value: Any) -> Any:

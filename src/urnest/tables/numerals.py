@@ -11,6 +11,7 @@ NOT_AVAILABLE = frozenset({"", ".", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "N
 _DIGITS = r"[+-]?(?:(?:\d+|[1-9]\d{0,2}(?:[%s ']\d{3})+)(?:[%s]\d*)?|[%s]\d+)(?:[eE][+-]?\d+)?"
 POINT_STYLE = re.compile(_DIGITS % (",", ".", "."))
 COMMA_STYLE = re.compile(_DIGITS % (".", ",", ","))
+PLAIN_DECIMAL = re.compile(r"-?\d+\.(?:\d{4,}|\d\d?)")  # most cells, and quick to tell
 TYPOGRAPHY = str.maketrans("\u2212\u2013\u00a0\u202f\u2009\u2019", "--   '")
 FROM_POINT_STYLE = str.maketrans("", "", ", '")
 FROM_COMMA_STYLE = str.maketrans(",", ".", ". '")
@@ -50,6 +51,8 @@ def _readings(value: Any) -> tuple[float, float]:
     if not isinstance(value, str):
         number = float(value) if isinstance(value, int | float) else np.nan
         return number, number
+    if PLAIN_DECIMAL.fullmatch(value):
+        return float(value), np.nan
     text = value if value.isascii() else value.translate(TYPOGRAPHY)
     return (
         float(text.translate(FROM_POINT_STYLE)) if POINT_STYLE.fullmatch(text) else np.nan,

@@ -34,7 +34,8 @@ def tabulate(grid: Grid, header: int | None, skip: Iterable[int], decimal: str |
     lines = grid.lines[layout.rows]
     table = FileTable(pd.DataFrame(), lines, layout.notes)
     marks = _Marks(grid, numerals, codes, lines)
-    columns, names, index = [], [], None
+    columns: list[np.ndarray] = []
+    names, index = [], None
     for place in places:
         name = layout.names[place] or f"column {place + 1}"
         rows, used = pd.factorize(codes[:, place])
@@ -97,7 +98,8 @@ def _typed(
     numeric = ~np.isnan(numbers)
     texts = [cell for cell in cells[numeric] if isinstance(cell, str)]
     whole = numeric & (numbers == np.floor(numbers)) & (np.abs(numbers) < 2**53)
-    spelled = np.where(blank, None, cells)
+    spelled = cells.copy()
+    spelled[blank] = None
     spelled[whole] = [cell if isinstance(cell, str) else int(cell) for cell in cells[whole]]
     if all(text.isdecimal() for text in texts) and any(map(IDENTIFIER.fullmatch, texts)):
         return spelled, None

@@ -24,7 +24,7 @@ def read_sheet(data: bytes, sheet: str | int | None) -> tuple[Grid, str]:
             _check_size(zipfile.ZipFile(io.BytesIO(data)))
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         name = _only_table(book) if sheet is None else _named(book.sheet_names, sheet)
-        rows = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+        rows = book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
     except (CalamineError, zipfile.BadZipFile, EOFError) as error:
         raise DataError(f"The workbook is empty, damaged or locked ({error}). Save it again.") from error
     return _grid(rows), name
@@ -52,7 +52,10 @@ def _only_table(book: CalamineWorkbook) -> str:
     ] or book.sheet_names
     if len(names) == 1:
         return names[0]
-    tops = {name: _grid(book.get_sheet_by_name(name).to_python(nrows=100)) for name in names}
+    tops = {
+        name: _grid(book.get_sheet_by_name(name, load_merged_cells=False).to_python(nrows=100))
+        for name in names
+    }
     filled = [name for name, top in tops.items() if top.codes.any()]
     tables = [name for name in filled if _rows_with_numbers(tops[name]) >= ROWS_OF_A_TABLE] or filled
     if len(tables) > 1:
