@@ -13,7 +13,13 @@ from urnest.cli.running import BAD_INPUT, INTERRUPTED, Invocation, say
 from urnest.errors import DataError
 from urnest.version import VERSION
 
-COMMANDS: list[Callable[..., int]] = [mixtures.rasch, mixtures.weibull, mixtures.paired, stored.report, mixtures.example]
+COMMANDS: list[Callable[..., int]] = [
+    mixtures.rasch,
+    mixtures.weibull,
+    mixtures.paired,
+    stored.report,
+    mixtures.example,
+]
 
 app = App(
     name="urnest",
