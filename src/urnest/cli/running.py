@@ -51,13 +51,13 @@ def say(message: str) -> None:
 
 
 def parsed(**texts: str | None) -> dict[str, Any]:
-    """The values of the options that are typed as in Python."""
+    """The values of the options that are typed as in Python. A bare word needs no quotes."""
     from urnest.priors.parsing import parse_prior
 
     values = {}
     for name, text in stated(**texts).items():
         try:
-            values[name] = parse_prior(text)
+            values[name] = text if text.isidentifier() else parse_prior(text)
         except DataError as error:
             raise DataError(f"`{name}`: {error}") from error
     return values

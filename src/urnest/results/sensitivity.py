@@ -94,9 +94,9 @@ def _location(names: list[str], draws: np.ndarray, weights: np.ndarray | None = 
     )
     centre, spread = median.copy(), (upper - lower) / 3.92
     # Quantiles jump where draws are heavily tied, as an indicator's are.
-    tied = np.flatnonzero((draws == median[:, None]).mean(axis=1) > 0.1)
-    centre[tied] = np.average(draws[tied], axis=1, weights=weights)
-    spread[tied] = np.sqrt(np.average((draws[tied] - centre[tied, None]) ** 2, axis=1, weights=weights))
+    for row in np.flatnonzero((draws == median[:, None]).mean(axis=1) > 0.1):
+        centre[row] = np.average(draws[row], weights=weights)
+        spread[row] = np.sqrt(np.average((draws[row] - centre[row]) ** 2, weights=weights))
     spread[draws.min(axis=1) == draws.max(axis=1)] = 0
     columns = {"median": median, "lower": lower, "upper": upper, "centre": centre, "spread": spread}
     return pd.DataFrame(columns, index=names)

@@ -35,7 +35,7 @@ TIMES = {"timestamp": pd.Timestamp, "date": datetime.date.fromisoformat, "timede
 
 def save(fit: Fit, path: Target) -> None:
     """Write ``fit`` to ``path``."""
-    rows = max(fit.data.sizes.values(), default=1)
+    rows = fit.data.sizes.get("unit", max(fit.data.sizes.values(), default=1))  # that an urn draws
     groups = {group: node.to_dataset() for group, node in fit.to_datatree().children.items()}
     record = {
         "model": fit.model,
