@@ -15,3 +15,8 @@ from .results.fit import Fit as Fit
 from .results.problems import Problem as Problem
 from .loading import load as load
 from .results.export import write_table as write_table
+from .models.rasch.model import Rasch as Rasch
+from . import examples as examples
+from .models.counts.model import PoissonMixture as PoissonMixture
+from .models.paired.model import PairedExponential as PairedExponential
+from .models.weibull.model import Weibull as Weibull

@@ -77,8 +77,8 @@ def update_concentration(hyper: Hyperparameters, count: int, cutoff: float, rng:
         value = math.exp(proposal)
         density = count * proposal + math.lgamma(value) + value * (_EULER + math.log(cutoff))
         density += laws.log_shape(hyper.concentration_prior, proposal)[0]
-        # Dickman's limit needs the expected mass under the cutoff, A cutoff, to be small.
-        if step == 0 or (value * cutoff < 0.1 and laws.accept(density - current, rng)):
+        # The expected mass under the cutoff is A cutoff, and the formula fails once that passes 1.
+        if step == 0 or (value * cutoff < 1 and laws.accept(density - current, rng)):
             free, current = proposal, density
     hyper.concentration[0] = math.exp(free)
 

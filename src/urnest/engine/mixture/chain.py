@@ -1,0 +1,182 @@
+"""A mixture chain: its storage, its growth and its tuning."""
+
+from __future__ import annotations
+
+import copy
+import math
+
+import numpy as np
+from numpy.random import Generator
+
+from urnest.engine.atoms import new_atoms
+from urnest.engine.binding import Binding
+from urnest.engine.hmc import new_phase
+from urnest.engine.hyperparameters import start_hyperparameters
+from urnest.engine.jit import Floats
+from urnest.engine.mixture.compression import no_grid
+from urnest.engine.mixture.density import BLOCK
+from urnest.engine.mixture.likelihood import LIKELIHOOD, Problem
+from urnest.engine.mixture.state import SPARE, Arrivals, Glide, Sampler, State, Tuning, new_mixture
+from urnest.engine.mixture.sweep import Trace, run_exchangeable, run_in_order
+from urnest.engine.runner import Draws
+from urnest.priors.urns import PolyaUrn
+
+import os
+
+P = lambda name, value: float(os.environ.get(name, value))
+
+
+def openings(urn: PolyaUrn, size: int) -> Floats:
+    """A_i, the prior weight of a cluster whose first row is i."""
+    later = urn.chances(size)[1:]
+    return np.append(1.0, later * np.arange(1, size) / (1 - later))
+
+
+class MixtureChain:
+    """One chain for a problem under an urn, whose base must be given."""
+
+    stages = (25, 50, 100)
+
+    def __init__(self, problem: Problem, urn: PolyaUrn, rng: Generator) -> None:
+        self.problem, self.rng, self.exchangeable = problem, rng, urn.exchangeable
+        theta, locations = problem.start(rng)
+        weights = rng.dirichlet(np.full(len(locations), 5.0))
+        atoms = new_atoms(weights, locations, len(locations) + 32)
+        self.state = State(theta, atoms, start_hyperparameters(urn, rng))
+        self.openings = np.zeros(0) if urn.exchangeable else openings(urn, int(problem.size))
+        self.founders = np.arange(0 if urn.exchangeable else atoms.weights.size)
+        self.tuning = Tuning(
+            step=np.full(2, 0.5),
+            leaps=np.array([6, 2]),
+            updates=np.zeros(2),
+            scales=problem.scales.copy(),
+            sharpness=np.ones(locations.shape[1]),
+            stretch=np.ones(1),
+            gradient=np.zeros(theta.size),
+            pair_moves=100,
+            rounds=1,
+        )
+        self.exact = problem.rows()
+        self.fineness = 1.0
+        self.budget = 100_000
+        self._compress(theta + 5 * problem.scales * rng.normal(size=(8, theta.size)))
+
+    def __getstate__(self) -> dict[str, object]:
+        # Addresses mean nothing in another process.
+        return vars(self) | {"_sampler": None, "_bindings": None}
+
+    def _compress(self, thetas: Floats) -> None:
+        compressed = self.problem.compress(thetas, self.fineness) if self.exchangeable else None
+        self.rows, self.grid = compressed or (self.exact, no_grid())
+        self._sampler: Sampler | None = None
+
+    def _assemble(self) -> Sampler:
+        state, rows, exact = self.state, self.rows, self.exact
+        (capacity, dimension), width = state.atoms.locations.shape, rows.counts.size
+        compressed = self.grid.table.size > 0
+        self._bindings = [Binding(LIKELIHOOD, each.likelihood) for each in (rows, exact)[: 1 + compressed]]
+        glide = Glide(
+            phase=new_phase(state.theta.size + capacity * (dimension + 1)),
+            moving=copy.deepcopy(state.atoms),
+            index=np.zeros(capacity, np.int64),
+            anchors=np.zeros(capacity),
+            pulls=np.zeros(capacity),
+            location_gradient=np.zeros((capacity, dimension)),
+            theta_gradient=np.zeros(state.theta.size),
+            shares=np.zeros((capacity, width)),
+        )
+        labels = np.zeros(self.openings.size, np.int64)
+        true_counts = exact.counts if compressed else np.zeros(0)
+        return Sampler(
+            size=float(self.problem.size),
+            cutoff=self.problem.cutoff if self.exchangeable else 0.0,
+            state=state,
+            backup=copy.deepcopy(state),
+            origin=copy.deepcopy(state),
+            frame=np.zeros(2),
+            score=np.zeros(1),
+            full=np.zeros(1, np.int64),
+            rows=new_mixture(self._bindings[0].addresses, rows.counts, rows.scratch, capacity, width),
+            exact=new_mixture(self._bindings[-1].addresses, true_counts, exact.scratch, capacity, BLOCK),
+            trial=np.zeros(width),
+            grid=self.grid,
+            tuning=self.tuning,
+            glide=glide,
+            arrivals=Arrivals(self.openings, self.founders, labels, labels.copy()),
+        )
+
+    def _grow(self) -> None:
+        (count,), weights, locations = self.state.atoms
+        capacity = 2 * weights.size
+        self.state = self.state._replace(atoms=new_atoms(weights[:count], locations[:count], capacity))
+        self.founders = np.resize(self.founders, 0 if self.exchangeable else capacity)
+        self._sampler = None
+
+    def advance(self, draws: int, thin: int, tuning: bool) -> Draws:
+        run = run_exchangeable if self.exchangeable else run_in_order
+        while True:
+            # If the atoms outgrow their storage, the same random numbers are used again with more.
+            saved = copy.deepcopy((self.state, self.founders, self.tuning)), self.rng.bit_generator.state
+            self._sampler = self._sampler or self._assemble()
+            trace = self._new_trace(draws, tuning)
+            run(self._sampler, trace, thin, tuning, self.rng)
+            if not self._sampler.full[0]:
+                break
+            (self.state, self.founders, self.tuning), self.rng.bit_generator.state = saved
+            self._grow()
+        used = np.count_nonzero(trace.weights.any(axis=0))
+        atoms = {name: getattr(trace, name)[:, :used] for name in ("weights", "locations", "founders")}
+        return trace._asdict() | atoms
+
+    def _new_trace(self, draws: int, tuning: bool) -> Trace:
+        (capacity, dimension), parameters = self.state.atoms.locations.shape, self.state.theta.size
+        return Trace(
+            theta=np.zeros((draws, parameters)),
+            weights=np.zeros((draws, capacity - SPARE)),
+            locations=np.zeros((draws, capacity - SPARE, dimension)),
+            founders=np.zeros((draws, self.founders.size), np.int64),
+            concentration=np.zeros(draws),
+            base=np.zeros((draws, dimension, 4)),
+            gradient=np.zeros((draws, parameters * tuning)),
+            error=np.zeros(draws),
+        )
+
+    def retune(self, draws: Draws) -> None:
+        late = {name: values[len(values) // 4 :] for name, values in draws.items()}
+        if np.abs(late["error"]).mean() > 0.3:
+            self.fineness *= 1.5
+        self._compress(late["theta"])
+        tuning, noise = self.tuning, 1.5 / math.sqrt(len(late["theta"]))
+
+        # The variance of the gradient is the precision given everything else.
+        with np.errstate(all="ignore"):
+            change = np.nan_to_num(-np.log(late["gradient"].std(axis=0) * tuning.scales), posinf=0, neginf=0)
+        change = np.clip(change, -2, 2)
+        scales = tuning.scales * np.exp(np.where(np.abs(change) > 2 * noise, change, noise * change))
+
+        # A trajectory should be long enough to cross the widest entry of theta.
+        fast = scales.size - len(self.grid.terms.covariates)
+        widths = late["theta"].std(axis=0) / scales
+        reach = [
+            np.quantile(part, 0.9, method="higher") if part.size else 2.0 for part in np.split(widths, [fast])
+        ]
+        leaps = np.clip(
+            np.ceil(np.array(reach) * (P("REACH", 1.3), P("SREACH", 0.9)) / tuning.step),
+            (2, 1),
+            (P("MAXL", 40), 10),
+        ).astype(np.int64)
+        atoms = np.count_nonzero(late["weights"]) / len(late["weights"])
+        pair_moves = int(P("PAIRS", 0.5) * leaps[0] * atoms) + 20
+        work = self.rows.counts.size * (leaps[0] + 4) * atoms * 2
+        rounds = (
+            int(np.clip(P("ROUNDS", 1) * self.exact.counts.size * (atoms + 10) / work, 1, 20))
+            if self.grid.table.size
+            else 1
+        )
+        self.tuning = tuning._replace(
+            scales=scales,
+            leaps=leaps,
+            updates=np.minimum(tuning.updates, 10),
+            pair_moves=pair_moves,
+            rounds=rounds,
+        )

@@ -1,0 +1,1 @@
+"""Poisson counts whose rate has an unknown distribution."""

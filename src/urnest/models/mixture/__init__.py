@@ -1,0 +1,1 @@
+"""What every mixture model shares, above the engine."""

@@ -1,0 +1,1 @@
+"""Pairs of exponential durations whose common rate has an unknown distribution."""

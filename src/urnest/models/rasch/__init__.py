@@ -1,0 +1,1 @@
+"""The Rasch and partial credit models, with an unknown distribution of ability."""

@@ -1,0 +1,1 @@
+"""Weibull durations with an unknown distribution of frailty."""
