@@ -20,3 +20,13 @@ from . import examples as examples
 from .models.counts.model import PoissonMixture as PoissonMixture
 from .models.paired.model import PairedExponential as PairedExponential
 from .models.weibull.model import Weibull as Weibull
+from .models.selection.families.exponential import ExponentialSelection as ExponentialSelection
+from .models.selection.families.lognormal import LogNormalSelection as LogNormalSelection
+from .models.selection.families.normal import NormalSelection as NormalSelection
+from .models.selection.families.poisson import PoissonSelection as PoissonSelection
+from .priors.curves import NoSelection as NoSelection
+from .priors.curves import PublicationBias as PublicationBias
+from .priors.curves import Ramps as Ramps
+from .priors.curves import Steps as Steps
+from .priors.population import DiscreteUniform as DiscreteUniform
+from .priors.population import PowerLaw as PowerLaw

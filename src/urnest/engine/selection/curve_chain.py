@@ -1,0 +1,156 @@
+"""A chain for a prior of ramps and cliffs.
+
+Quite different curves can fit a large sample equally well. So a chain is a ladder of states that see the
+likelihood raised to falling powers, down to the worth of a few hundred values, and that trade places.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+
+from urnest.engine import laws, vector
+from urnest.engine.jit import Floats, Integers, entry, kernel
+from urnest.engine.records import refer
+from urnest.engine.runner import Draws
+from urnest.engine.selection.centre import Given, find_centre, new_given, set_curve
+from urnest.engine.selection.curve_moves import Walker, carry, log_fit, move_curve, move_theta, settle
+from urnest.engine.selection.curves import PRESENT, Curves, draw_numbers
+from urnest.engine.selection.target import Posterior, Target, share_selected
+
+_EASY = 400  # values, among which one state moves freely
+_RUNG = 3.0  # the ratio of neighbouring powers
+_REMEMBERED = 128  # states of the warm-up
+
+
+class _Ladder(NamedTuple):
+    powers: Floats
+    numbers: Floats  # by state
+    positions: Floats
+    fits: Floats  # the log likelihood of each state
+    states: Integers  # by power
+    past: Floats  # (power, _REMEMBERED, slot + 1, 5)
+    sweeps: Integers
+    moves: Integers  # of the curve alone, carried, and of theta alone; then rounds of these
+
+
+class _Record(NamedTuple):
+    theta: Floats
+    residual: Floats  # the position's distance from its centre
+    selected: Floats
+    levels: Floats
+
+
+@kernel
+def _walk(ladder: _Ladder, rung: int, walker: Walker, given: Given, target: Target, rng: Generator) -> None:
+    state, power, past = ladder.states[rung], ladder.powers[rung], ladder.past[rung]
+    for slot in range(walker.numbers.shape[0]):
+        vector.copy(walker.numbers[slot], ladder.numbers[state, slot])
+    vector.copy(walker.position, ladder.positions[state])
+    settle(walker, given, target)
+    if walker.curves.chances[-1] > 0:
+        move_curve(walker, given, target, past, power, ladder.moves[0], rng)
+        set_curve(given, walker.levels)
+    find_centre(given, target, power, walker.centre)
+    for _ in range(ladder.moves[1] if walker.curves.chances[-1] > 0 else 0):
+        carry(walker, given, target, past, power, rng)
+    set_curve(given, walker.levels)
+    for _ in range(ladder.moves[2]):
+        move_theta(walker, given, target, power, rng)
+    for slot in range(walker.numbers.shape[0]):
+        vector.copy(ladder.numbers[state, slot], walker.numbers[slot])
+    vector.copy(ladder.positions[state], walker.position)
+    ladder.fits[state] = log_fit(walker)
+
+
+@kernel
+def _trade(ladder: _Ladder, parity: int, rng: Generator) -> None:
+    """Even and odd pairs take turns, so that a state keeps its direction along the ladder."""
+    states, powers, fits = ladder.states, ladder.powers, ladder.fits
+    for rung in range(parity, powers.size - 1, 2):
+        cold, hot = states[rung], states[rung + 1]
+        if laws.accept((powers[rung] - powers[rung + 1]) * (fits[hot] - fits[cold]), rng):
+            states[rung], states[rung + 1] = hot, cold
+
+
+@entry
+def _run(
+    parts: tuple[_Ladder, Walker, Given, Target], record: _Record, thin: int, tuning: bool, rng: Generator
+) -> None:
+    ladder, walker, given, target = refer(parts[0]), refer(parts[1]), refer(parts[2]), refer(parts[3])
+    for draw in range(record.selected.size):
+        for _ in range(thin * ladder.moves[3]):
+            ladder.sweeps[0] += 1
+            _trade(ladder, ladder.sweeps[0] % 2, rng)
+            for rung in range(ladder.powers.size - 1, -1, -1):
+                _walk(ladder, rung, walker, given, target, rng)
+                for slot in range(walker.numbers.shape[0] if tuning else 0):
+                    vector.copy(
+                        ladder.past[rung, ladder.sweeps[0] // 4 % _REMEMBERED, slot], walker.numbers[slot]
+                    )
+        settle(walker, given, target)
+        vector.copy(record.theta[draw], given.theta)
+        vector.copy(record.levels[draw], walker.levels)
+        vector.copy(record.residual[draw], walker.position)
+        vector.add_scaled(record.residual[draw], -1.0, walker.centre)
+        record.selected[draw] = share_selected(target, given.selected)
+
+
+class CurveChain:
+    """Draws theta and a curve over cells with lower ``edges``, which hold ``counts`` of the values."""
+
+    budget = 20_000
+
+    def __init__(
+        self, posterior: Posterior, curves: Curves, edges: Floats, counts: Floats, rng: Generator
+    ) -> None:
+        self._posterior, self._binding, self._rng = posterior, posterior.bind(), rng
+        size, cells, slots = posterior.guess.size, edges.size, curves.chances.size
+        rungs = 1 + max(round(math.log(counts.sum() / _EASY, _RUNG)), 0) * (curves.chances[-1] > 0)
+        self.stages = (20, 30, 50) if rungs == 1 and size <= 2 else (40, 80, 160)
+        numbers = draw_numbers(curves, rungs, rng)
+        # A floor under every start keeps its likelihood finite. It is the first slot, if there is one.
+        numbers[:, 0, PRESENT] = curves.chances[0] > 0
+        self._ladder = _Ladder(
+            powers=_RUNG ** -np.arange(rungs),
+            numbers=numbers,
+            positions=rng.normal(0, 2, (rungs, size)),
+            fits=np.zeros(rungs),
+            states=np.arange(rungs),
+            past=draw_numbers(curves, rungs * _REMEMBERED, rng).reshape(rungs, _REMEMBERED, slots, -1),
+            sweeps=np.zeros(1, np.int64),
+            moves=np.array(MOVES),
+        )
+        state = (slots, 5), size, size, cells
+        self._walker = Walker(
+            curves,
+            counts,
+            *map(np.zeros, (*state, 4, *state)),  # type: ignore[call-arg]
+            present=np.zeros(slots, np.int64),
+            table=np.zeros(cells * posterior.sizes.size),
+        )
+        self._given = new_given(posterior, edges)
+
+    def advance(self, draws: int, thin: int, tuning: bool) -> Draws:
+        size, cells = self._given.theta.size, self._given.edges.size
+        record = _Record(*map(np.zeros, ((draws, size), (draws, size), draws, (draws, cells))))
+        parts = self._ladder, self._walker, self._given, self._posterior.target(self._binding)
+        _run(parts, record, thin, tuning, self._rng)
+        return record._asdict()
+
+    def retune(self, draws: Draws) -> None:
+        """Move the anchor to the typical theta, and match the factor to its spread around the centres."""
+        anchor, factor, positions = self._given.anchor, self._given.factor, self._ladder.positions
+        thetas = anchor + positions @ factor.T
+        late = slice(len(draws["theta"]) // 3, None)
+        residuals, weight = draws["residual"][late].clip(-6, 6), 10.0 * anchor.size**1.5
+        covariance = (residuals.T @ residuals + weight * np.eye(anchor.size)) / (len(residuals) + weight)
+        anchor[:] = draws["theta"][late].mean(0)
+        factor[:] = factor @ np.linalg.cholesky(covariance)
+        positions[:] = np.linalg.solve(factor, (thetas - anchor).T).T
+
+
+MOVES = [12, 3, 3, 3]

@@ -1,0 +1,53 @@
+"""Draws of w, which is a staircase under every prior."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+
+from urnest.engine.binding import Binding
+from urnest.engine.jit import Floats
+from urnest.engine.selection.target import survivals
+from urnest.results.fit import Fit
+
+
+class Staircases(NamedTuple):
+    """Arrays along (draw, step)."""
+
+    thresholds: Floats
+    jumps: Floats
+
+    @classmethod
+    def of(cls, fit: Fit, picked: tuple[Any, Any]) -> Self:
+        """The draws with the ``picked`` chain and draw indices."""
+        jumps, thresholds = fit.nuisance["jump"].values[picked], fit.nuisance["threshold"].values
+        return cls(thresholds[picked] if thresholds.ndim > 1 else np.tile(thresholds, (len(jumps), 1)), jumps)
+
+    def total_below(self, points: Floats, weights: Any = 1.0) -> Floats:
+        """The sum of the jumps times ``weights`` at or under each point, along (draw, point); so w itself."""
+        order = np.argsort(points)
+        places = (
+            np.searchsorted(points[order], self.thresholds)
+            + (points.size + 1) * np.arange(len(self.jumps))[:, None]
+        )
+        sums = np.bincount(
+            places.ravel(), (self.jumps * weights).ravel(), len(self.jumps) * (points.size + 1)
+        )
+        return sums.reshape(len(self.jumps), -1).cumsum(1)[:, np.argsort(order)]
+
+
+def tails_at(binding: Binding, thetas: Floats, points: Floats, groups: int = 1) -> Floats:
+    """P(X >= point) along (draw, point * group). The points may differ by draw."""
+    points = np.broadcast_to(points, (len(thetas), points.shape[-1])).astype(float, order="C")
+    out = np.empty((len(thetas), points.shape[1] * groups))
+    survivals(binding.addresses, np.ascontiguousarray(thetas), points, out)
+    return out
+
+
+def bands(draws: Floats, index: Any) -> pd.DataFrame:
+    """The median and the central 95% interval of each column of draws."""
+    return pd.DataFrame(
+        np.quantile(draws, [0.5, 0.025, 0.975], axis=0).T, index, ["median", "lower", "upper"]
+    )
