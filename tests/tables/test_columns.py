@@ -87,6 +87,12 @@ def test_timedeltas_become_days_and_dates_are_refused():
         dates.numbers("x")
 
 
+def test_an_open_upper_end_may_be_infinite():
+    assert column(1, "Inf").durations("x", infinite=True).tolist() == [1, np.inf]
+    with pytest.raises(DataError, match="infinite"):
+        column(1, -np.inf).durations("x", infinite=True)
+
+
 def test_frequencies():
     assert column(2, 0).frequency(None).tolist() == [1, 1]
     assert column(2, 0).frequency("x").tolist() == [2, 0]

@@ -17,6 +17,7 @@ COMMANDS: list[Callable[..., int]] = [
     mixtures.rasch,
     mixtures.weibull,
     mixtures.paired,
+    mixtures.counts,
     stored.report,
     mixtures.example,
 ]

@@ -22,7 +22,7 @@ from urnest.cli.options import (
     Shared,
     Switch,
 )
-from urnest.cli.running import Typed, fit_file, fit_table, parsed
+from urnest.cli.running import Typed, fit_file, fit_table, parsed, say
 
 
 def rasch(
@@ -107,6 +107,7 @@ def paired(
     arm: MaybeColumn = None,
     time: MaybeColumn = None,
     event: MaybeColumn = None,
+    reference: MaybeColumn = None,
     event_value: EventValue = None,
     resolution: Resolution = None,
     rounding: Rounding = None,
@@ -129,11 +130,12 @@ def paired(
         arm: The column of a long table that tells the two members apart.
         time: The column of a long table with the time.
         event: The column of a long table that says whether the time ended in the event.
+        reference: The arm of a long table that counts as first. By default, the first in sorted order.
         ratio: The prior on the ratio, such as 'LogNormal(0, 1)'.
     """
     model = un.PairedExponential(**parsed(ratio=ratio, mixing=mixing))
     wide = {"first": first, "second": second, "first_event": first_event, "second_event": second_event}
-    long = {"pair": pair, "arm": arm, "time": time, "event": event}
+    long = {"pair": pair, "arm": arm, "time": time, "event": event, "reference": reference}
     codes = {"event_value": event_value, "resolution": resolution, "rounding": rounding}
     return fit_file(model, file, shared, invocation, **wide, **long, **codes)
 
@@ -166,6 +168,7 @@ def counts(
 
 def example(*, sampling: Sampling = USUAL.sampling, output: Output = USUAL.output, invocation: Typed) -> int:
     """Fit the Rasch model to the LSAT section 6 answers of Bock and Lieberman (1970)."""
-    from urnest.examples import lsat
+    from urnest.examples import LSAT_CREDIT, lsat
 
+    say(LSAT_CREDIT)
     return fit_table(un.Rasch(), lsat(), sampling, output, invocation, frequency="count")

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from typing import Literal, NamedTuple
+
+from urnest.errors import listed as listed
 
 
 class Problem(NamedTuple):
@@ -12,9 +13,3 @@ class Problem(NamedTuple):
     code: str
     severity: Literal["caution", "failure"]
     message: str
-
-
-def listed(labels: Iterable[object], most: int = 5) -> str:
-    """The first few labels, for a message."""
-    names = [str(label) for label in labels]
-    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")

@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from urnest.errors import DataError
+from urnest.errors import DataError, listed
 from urnest.tables.reading import read_file
 from urnest.tables.tabulating import FileTable
 
@@ -24,9 +24,8 @@ TRUTH = {"true": 1.0, "false": 0.0}
 
 
 def listing(values: Iterable[Any], most: int = 10) -> str:
-    """The first few values, for a message."""
-    shown = [_shown(value) for value in values]
-    return ", ".join(shown[:most]) + (f" and {len(shown) - most:,} more" if len(shown) > most else "")
+    """The first few values of a table, with text in quotes."""
+    return listed(map(_shown, values), most)
 
 
 def as_number(value: Any) -> float:
@@ -138,8 +137,8 @@ class Columns:
             blank |= np.isin(values, self._blank_numbers)
         return blank
 
-    def numbers(self, name: Any, *, blanks: bool = False) -> np.ndarray:
-        """Finite numbers, with NaN for a blank if `blanks`. Booleans count as 0 and 1."""
+    def numbers(self, name: Any, *, blanks: bool = False, infinite: bool = False) -> np.ndarray:
+        """Finite numbers, with NaN for a blank if `blanks`, and +inf if `infinite`. Booleans are 0 and 1."""
         values = self._values(name)
         if _is_numeric(values):
             numbers = values.astype(np.float64)
@@ -156,9 +155,9 @@ class Columns:
                 "has values that are not numbers",
                 "Correct them, or list a code that stands for a blank in `missing`",
             )
-        return self._finite(name, numbers, blanks)
+        return self._finite(name, numbers, blanks, infinite)
 
-    def durations(self, name: Any, *, blanks: bool = False) -> np.ndarray:
+    def durations(self, name: Any, *, blanks: bool = False, infinite: bool = False) -> np.ndarray:
         """As `numbers`, and timedeltas become days."""
         values = self._values(name)
         kind = "numbers" if _is_numeric(values) else pd.api.types.infer_dtype(values)
@@ -167,8 +166,8 @@ class Columns:
             self.refuse(name, ~self.blank(name), "holds dates, not durations", remedy)
         if kind in ("timedelta64", "timedelta"):
             days = pd.to_timedelta(values) / pd.Timedelta(days=1)
-            return self._finite(name, np.array(days, dtype=np.float64), blanks)
-        return self.numbers(name, blanks=blanks)
+            return self._finite(name, np.array(days, dtype=np.float64), blanks, infinite)
+        return self.numbers(name, blanks=blanks, infinite=infinite)
 
     def counts(self, name: Any) -> np.ndarray:
         """Whole, non-negative numbers, as float64."""
@@ -302,10 +301,12 @@ class Columns:
         places = np.append(np.where(blank, -1, np.cumsum(~blank) - 1), -1)
         return places[codes].astype(np.int64, copy=False), distinct[~blank]
 
-    def _finite(self, name: Any, numbers: np.ndarray, blanks: bool) -> np.ndarray:
+    def _finite(self, name: Any, numbers: np.ndarray, blanks: bool, infinite: bool) -> np.ndarray:
         if not np.isfinite(numbers).all():
             remedy = "Correct them" + (", or leave them blank" if blanks else "")
-            self.refuse(name, np.isinf(numbers), "has infinite values", remedy)
+            self.refuse(
+                name, np.isneginf(numbers) if infinite else np.isinf(numbers), "has infinite values", remedy
+            )
             if not blanks:
                 self._refuse_blanks(name, np.isnan(numbers))
         return numbers
