@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -15,8 +15,12 @@ from urnest.engine.jit import Floats, Integers
 from urnest.engine.mixture.units import RowEvaluator, allocate
 from urnest.errors import DataError
 from urnest.models.mixture.model import MixtureModel
-from urnest.models.mixture.problem import Problem
+from urnest.models.mixture.problem import Problem as Likelihood
 from urnest.results.fit import Fit
+from urnest.results.problems import Problem, listed
+
+# A normal posterior this wide, relative to its prior, takes a quarter of its precision from the prior.
+_PRIOR_DECIDES = 0.5
 
 
 class Draw(NamedTuple):
@@ -39,9 +43,20 @@ class MixtureFit(Fit):
     model: MixtureModel
 
     @cached_property
-    def problem(self) -> Problem:
+    def problem(self) -> Likelihood:
         """The likelihood as the engine saw it."""
         return self.model.problem(self.data, self.priors)
+
+    @property
+    def law(self) -> str | None:
+        """The name of the parametric mixing law, or None if the law is left free."""
+        mixing = self.model.mixing  # type: ignore[attr-defined]
+        return mixing if isinstance(mixing, str) else None
+
+    @property
+    def size(self) -> int:
+        """The number of units, frequencies included."""
+        return int(self.data["frequency"].values.sum())
 
     @cached_property
     def _theta(self) -> Floats:
@@ -132,6 +147,30 @@ class MixtureFit(Fit):
                 values[place] -= logs[units.condition]
         coords: Any = {"unit": self.data["unit"].values}
         return xr.DataArray(values.reshape(chains, each, -1), coords, ("chain", "draw", "unit"))
+
+    def describe(self) -> dict[str, Any]:
+        found = {}
+        if (name := self.data.attrs["options"]["frequency"]) is not None:
+            found["frequencies"] = f"from {name}"
+        if self.data.attrs["dropped"] or self.data.attrs["options"]["drop_missing"]:
+            found["rows dropped for blanks"] = self.data.attrs["dropped"]
+        return found
+
+    def prior_values(self, name: str) -> Any:
+        return self.posterior.get(name)
+
+    def _prior_cautions(self, name: str, named: Collection[str] = ()) -> list[Problem]:
+        """The entries of a vector whose default normal prior the data hardly narrowed, ``named`` aside."""
+        if not self.priors[name].default:
+            return []
+        values, prior = self.prior_values(name), self.priors[name].prior
+        wide = values.values.std(axis=(0, 1)) > _PRIOR_DECIDES * prior.sd  # type: ignore[attr-defined]
+        labels = [f"{name}[{label}]" for label in values[values.dims[2]].values[wide] if label not in named]
+        message = (
+            f"The data say little about {listed(labels)}: the posterior is over half as wide as the default "
+            "prior, which therefore decided part of it. State a prior that you can defend."
+        )
+        return [Problem("prior_decided", "caution", message)] if labels else []
 
 
 def _normalised(chances: Floats) -> Floats:

@@ -1,0 +1,63 @@
+"""What a table of answers cannot tell."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from urnest.engine.jit import Floats, Integers
+from urnest.models.rasch.likelihood import Booklets
+from urnest.results.problems import Problem, listed
+
+
+def unseen_scores(categories: Floats, top: Integers) -> Integers:
+    """The (item, score) pairs that nobody earned."""
+    return np.argwhere((categories == 0) & (np.arange(categories.shape[1]) <= top[:, None]))
+
+
+def score_cautions(categories: Floats, top: Integers, items: list[str], summing: bool) -> list[Problem]:
+    """Items that everyone answered alike, and scores that nobody earned. ``summing``: to zero."""
+    constant = np.count_nonzero(categories, axis=1) == 1
+    spread = (
+        " Since difficulties sum to zero, that shifts and widens all the others alike, though not their "
+        "differences."
+    ) * summing
+    found = []
+    if constant.any():
+        named = listed(f"{items[j]} (always {categories[j].argmax()})" for j in np.flatnonzero(constant))
+        message = (
+            f"Everyone gave the same answer to {named}. The data bound such a difficulty on one side only, "
+            f"and the prior decided its size.{spread} Leave such items out, or set `reference` to another."
+        )
+        found.append(Problem("constant_item", "caution", message))
+    if unused := [f"{score} on {items[j]}" for j, score in unseen_scores(categories, top) if not constant[j]]:
+        message = (
+            f"Nobody scored {listed(unused)}. The scores were kept as given, and the prior decided the steps "
+            f"next to each unused one.{spread} If a score cannot occur, renumber that item's scores from 0 "
+            "without gaps."
+        )
+        found.append(Problem("unused_category", "caution", message))
+    return found
+
+
+def link_cautions(booklets: Booklets, items: list[str], anchored: Integers) -> list[Problem]:
+    """Sets of items that no person connects. Anchored items are all on one scale."""
+    if np.diff(booklets.first_item).max() == len(items):
+        return []
+    from scipy.sparse import coo_array, csgraph  # slow to import, and a complete table does without
+
+    taken = booklets.items.astype(np.int32)
+    within = np.ones(taken.size + 1, bool)
+    within[booklets.first_item] = False
+    later = np.flatnonzero(within)
+    ends = np.append(taken[later - 1], anchored[:-1]), np.append(taken[later], anchored[1:])
+    graph = coo_array((np.ones(ends[0].size, bool), ends), shape=(len(items),) * 2)
+    count, part = csgraph.connected_components(graph, directed=False)
+    if count == 1:
+        return []
+    sets = (f"({listed((items[j] for j in np.flatnonzero(part == each)), 3)})" for each in range(count))
+    message = (
+        f"The items fall into {count:,} sets that no person connects: {listed(sets, 3)}. Difficulties in "
+        "different sets can be compared only because the model gives their takers one distribution of "
+        "ability, which is right only if booklets were handed out at random. If not, give `anchors` in each."
+    )
+    return [Problem("unlinked_booklets", "caution", message)]
