@@ -5,8 +5,10 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from concurrent.futures import Executor
 from dataclasses import dataclass
+from importlib import import_module
+from importlib.util import find_spec
 from numbers import Integral
-from typing import ClassVar, Protocol, TypedDict
+from typing import Any, ClassVar, Protocol, TypedDict
 
 import numpy as np
 import xarray as xr
@@ -16,6 +18,7 @@ from urnest.engine.runner import Chain, Draws, run_chains
 from urnest.errors import DataError
 from urnest.results.diagnostics import diagnose, shortfall
 from urnest.results.fit import Fit, PriorInForce, Run
+from urnest.theory.certificate import Case, Certificate, undeclared
 
 Priors = dict[str, PriorInForce]
 
@@ -62,6 +65,24 @@ class Model(ABC):
     @abstractmethod
     def sampler(self, data: xr.Dataset, priors: Priors) -> Sampler:
         """The posterior under ``priors``, which may be changed copies of those in force."""
+
+    def certify(self, fit: Fit | None = None, /, **truth: Any) -> Certificate:
+        """Which consistency theorem covers these priors, and how each of its conditions stands.
+
+        Args:
+            fit: A fit of this model, whose design (censoring, rounding and so on) is then judged too.
+            truth: True parameters by name, on which a condition or the rate may depend. A selection model
+                also takes ``population`` and ``minimum``, as its ``fit`` does.
+        """
+        if not isinstance(fit, Fit | None):
+            raise DataError(f"certify takes a fit, not {type(fit).__name__}. Give true values by name.")
+        case = Case(self, fit and fit.data, fit.priors if fit else {}, truth)
+        # A model's conditions are the function `certify` in its folder's conditions.py.
+        for kind in type(self).__mro__:
+            folder = kind.__module__.split(".")[:3]
+            if folder[:2] == ["urnest", "models"] and find_spec(name := ".".join([*folder, "conditions"])):
+                return import_module(name).certify(case)
+        return undeclared(case)
 
     def sample(
         self,
