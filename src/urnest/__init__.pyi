@@ -31,3 +31,4 @@ from .priors.curves import Steps as Steps
 from .priors.population import DiscreteUniform as DiscreteUniform
 from .priors.population import PowerLaw as PowerLaw
 from .theory.certificate import Certificate as Certificate
+from .models.meta.model import MetaAnalysis as MetaAnalysis

@@ -21,9 +21,18 @@ from urnest.engine.selection.curve_moves import Walker, carry, log_fit, move_cur
 from urnest.engine.selection.curves import PRESENT, Curves, draw_numbers
 from urnest.engine.selection.target import Posterior, Target, share_selected
 
-_EASY = 400  # values, among which one state moves freely
 _RUNG = 3.0  # the ratio of neighbouring powers
 _REMEMBERED = 128  # states of the warm-up
+
+
+class Effort(NamedTuple):
+    """What a sweep consists of."""
+
+    rounds: int = 3  # of the moves below, on each rung
+    curve_moves: int = 8
+    carries: int = 4
+    theta_moves: int = 2
+    easy: float = 400.0  # the most values among which one state moves freely
 
 
 class _Ladder(NamedTuple):
@@ -34,7 +43,7 @@ class _Ladder(NamedTuple):
     states: Integers  # by power
     past: Floats  # (power, _REMEMBERED, slot + 1, 5)
     sweeps: Integers
-    moves: Integers  # of the curve alone, carried, and of theta alone; then rounds of these
+    effort: Effort
 
 
 class _Record(NamedTuple):
@@ -52,13 +61,13 @@ def _walk(ladder: _Ladder, rung: int, walker: Walker, given: Given, target: Targ
     vector.copy(walker.position, ladder.positions[state])
     settle(walker, given, target)
     if walker.curves.chances[-1] > 0:
-        move_curve(walker, given, target, past, power, ladder.moves[0], rng)
+        move_curve(walker, given, target, past, power, ladder.effort.curve_moves, rng)
         set_curve(given, walker.levels)
     find_centre(given, target, power, walker.centre)
-    for _ in range(ladder.moves[1] if walker.curves.chances[-1] > 0 else 0):
+    for _ in range(ladder.effort.carries if walker.curves.chances[-1] > 0 else 0):
         carry(walker, given, target, past, power, rng)
     set_curve(given, walker.levels)
-    for _ in range(ladder.moves[2]):
+    for _ in range(ladder.effort.theta_moves):
         move_theta(walker, given, target, power, rng)
     for slot in range(walker.numbers.shape[0]):
         vector.copy(ladder.numbers[state, slot], walker.numbers[slot])
@@ -82,7 +91,7 @@ def _run(
 ) -> None:
     ladder, walker, given, target = refer(parts[0]), refer(parts[1]), refer(parts[2]), refer(parts[3])
     for draw in range(record.selected.size):
-        for _ in range(thin * ladder.moves[3]):
+        for _ in range(thin * ladder.effort.rounds):
             ladder.sweeps[0] += 1
             _trade(ladder, ladder.sweeps[0] % 2, rng)
             for rung in range(ladder.powers.size - 1, -1, -1):
@@ -105,11 +114,17 @@ class CurveChain:
     budget = 20_000
 
     def __init__(
-        self, posterior: Posterior, curves: Curves, edges: Floats, counts: Floats, rng: Generator
+        self,
+        posterior: Posterior,
+        curves: Curves,
+        edges: Floats,
+        counts: Floats,
+        effort: Effort,
+        rng: Generator,
     ) -> None:
         self._posterior, self._binding, self._rng = posterior, posterior.bind(), rng
         size, cells, slots = posterior.guess.size, edges.size, curves.chances.size
-        rungs = 1 + max(round(math.log(counts.sum() / _EASY, _RUNG)), 0) * (curves.chances[-1] > 0)
+        rungs = 1 + round(math.log(max(counts.sum() / effort.easy, 1), _RUNG)) * (curves.chances[-1] > 0)
         self.stages = (20, 30, 50) if rungs == 1 and size <= 2 else (40, 80, 160)
         numbers = draw_numbers(curves, rungs, rng)
         # A floor under every start keeps its likelihood finite. It is the first slot, if there is one.
@@ -122,7 +137,7 @@ class CurveChain:
             states=np.arange(rungs),
             past=draw_numbers(curves, rungs * _REMEMBERED, rng).reshape(rungs, _REMEMBERED, slots, -1),
             sweeps=np.zeros(1, np.int64),
-            moves=np.array(MOVES),
+            effort=effort,
         )
         state = (slots, 5), size, size, cells
         self._walker = Walker(
@@ -151,6 +166,3 @@ class CurveChain:
         anchor[:] = draws["theta"][late].mean(0)
         factor[:] = factor @ np.linalg.cholesky(covariance)
         positions[:] = np.linalg.solve(factor, (thetas - anchor).T).T
-
-
-MOVES = [12, 3, 3, 3]

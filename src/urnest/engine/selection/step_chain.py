@@ -42,11 +42,11 @@ MOST_CONCENTRATION = 200
 class Effort(NamedTuple):
     """What a sweep consists of."""
 
-    rounds: int = 6
-    heavy_moves: int = 24
-    dust_moves: int = 4
-    leaps: int = 6
-    local: float = 0.8
+    rounds: int = 3
+    heavy_moves: int = 16
+    dust_moves: int = 3
+    leaps: int = 20
+    local: float = 0.5
     lightest: float = 1.0
     heaviest: float = 0.2
 
@@ -218,7 +218,7 @@ class StepChain:
         self._tuned //= 4
 
 
-KNOWN, UNKNOWN = 0.3, 4.0
+KNOWN, UNKNOWN = 0.6, 4.0
 
 
 def _room(capacity: int, size: int, groups: int) -> dict:

@@ -161,3 +161,13 @@ def survivals(likelihood: Bound, thetas: Floats, thresholds: Floats, out: Floats
     """``survival`` for each row of its arguments."""
     for row in range(thetas.shape[0]):
         survival(likelihood, thetas[row], thresholds[row], out[row])
+
+
+@entry
+def chances(
+    likelihood: Bound, thetas: Floats, thresholds: Floats, jumps: Floats, room: Floats, out: Floats
+) -> None:
+    """Each group's chance of selection, for each row of the arguments."""
+    for row in range(thetas.shape[0]):
+        survival(likelihood, thetas[row], thresholds[row], room)
+        mix(out[row], jumps[row], room)

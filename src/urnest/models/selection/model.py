@@ -15,7 +15,7 @@ import xarray as xr
 
 from urnest.engine import laws
 from urnest.engine.jit import Floats
-from urnest.engine.selection.curve_chain import CurveChain
+from urnest.engine.selection.curve_chain import CurveChain, Effort
 from urnest.engine.selection.curves import new_curves
 from urnest.engine.selection.peak import climbed
 from urnest.engine.selection.step_chain import StepChain, check_process
@@ -125,6 +125,10 @@ class SelectionModel(Model):
         """Those priors, as kernels take them."""
         return np.array([laws.encode(cast(Distribution, priors[name].prior)) for name in self.parameters])
 
+    def prior_values(self, name: str, priors: Priors, posterior: xr.Dataset) -> Any:
+        """What ``Fit.prior_values`` returns."""
+        return posterior.get(name)
+
     def priors_in_force(self, data: xr.Dataset) -> Priors:
         values, prior = Values.of(data, self.support), self.selection_prior
         note = ""
@@ -176,9 +180,13 @@ class SelectionModel(Model):
             rows = Rows(values.lower, values.upper, np.append(0.0, values.counts.cumsum()))
             chain: Any = partial(StepChain, posterior, rows, prior)
         elif cells and isinstance(prior, Ramps):
-            chain = partial(CurveChain, posterior, ramp_curves(prior, cells.bounds), edges, cells.counts)
+            chain = partial(
+                CurveChain, posterior, ramp_curves(prior, cells.bounds), edges, cells.counts, Effort()
+            )
         else:
-            chain = partial(CurveChain, posterior, new_curves(1.0, [], np.arange(2.0)), edges, sizes)
+            chain = partial(
+                CurveChain, posterior, new_curves(1.0, [], np.arange(2.0)), edges, sizes, Effort(1)
+            )
         return SelectionSampler(chain, self.parameters, population, prior, edges)
 
     def simulate(

@@ -15,9 +15,8 @@ from urnest.errors import DataError
 from urnest.models.selection import remarks
 from urnest.models.selection.likelihood import FAR
 from urnest.models.selection.reading import Values
-from urnest.models.selection.staircases import Staircases, bands, tails_at
-from urnest.priors.curves import NoSelection
-from urnest.results.fit import Fit, PriorInForce
+from urnest.models.selection.staircases import Staircases, bands, naive_fit, side_by_side, tails_at
+from urnest.results.fit import Fit
 from urnest.results.problems import Problem
 from urnest.tables.columns import Columns, Table
 
@@ -80,8 +79,7 @@ class SelectionFit(Fit):
     @cached_property
     def naive(self) -> SelectionFit:
         """The fit that ignores selection, under the same priors on theta."""
-        priors = self.priors | {"selection": PriorInForce(NoSelection())}
-        return self.model.sample(self.data, priors, seed=self.run.seed, chains=2, draws=1000, progress=False)  # type: ignore[return-value]
+        return naive_fit(self)
 
     @cached_property
     def unselected(self) -> pd.DataFrame:
@@ -95,13 +93,7 @@ class SelectionFit(Fit):
 
     def comparison(self) -> pd.DataFrame:
         """The naive estimate, which ignores selection, beside the corrected one."""
-        parts = {"naive": self.naive.summary(), "corrected": self.summary()}
-        rows = {
-            f"{name}, {kind}": table.loc[name]
-            for name in self.model.parameters
-            for kind, table in parts.items()
-        }
-        return pd.DataFrame(rows).T[["median", "lower", "upper"]]
+        return side_by_side(self.naive, self, self.model.parameters)
 
     def population(self) -> pd.DataFrame:
         """Quantiles of the population's size and of the number unseen. They take the largest values as always seen.
@@ -251,6 +243,4 @@ class SelectionFit(Fit):
         return {plot.__name__: partial(plot, self) for plot in (plots.density, plots.weight, plots.ridge)}
 
     def prior_values(self, name: str) -> xr.DataArray | xr.Dataset | None:
-        if name == "mean_sd":
-            return self.posterior[["mean", "sd"]]
-        return self.posterior[name] if name in self.posterior else None
+        return self.model.prior_values(name, self.priors, self.posterior)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from urnest.engine.jit import Floats
 from urnest.priors.curves import NoSelection, Ramps
 from urnest.priors.urns import DirichletProcess
 from urnest.results.problems import Problem, listed
@@ -38,13 +39,15 @@ def _outside(fit: SelectionFit) -> pd.Index:
     return checks.index[(checks["observed"] < checks["lower"]) | (checks["observed"] > checks["upper"])]
 
 
-def _misfit(fit: SelectionFit) -> list[Problem]:
-    """Compare the data's Freeman-Tukey distance from the expected counts with that of new data."""
-    observed, expected, replicated = fit.replicates
+def fits_poorly(observed: Floats, expected: Floats, replicated: Floats) -> bool:
+    """Whether counts lie further from the expected ones than new counts do, in all or in any one bin."""
     real, new = (((np.sqrt(counts) - np.sqrt(expected)) ** 2).sum(1) for counts in (observed, replicated))
-    lowest, highest = replicated.min(0), replicated.max(0)
-    beyond = len(new) >= 1000 and ((observed < lowest) | (observed > highest)).any()
-    if np.mean(new >= real) >= _MISFIT and not beyond:
+    beyond = len(new) >= 1000 and ((observed < replicated.min(0)) | (observed > replicated.max(0))).any()
+    return bool(np.mean(new >= real) < _MISFIT or beyond)
+
+
+def _misfit(fit: SelectionFit) -> list[Problem]:
+    if not fits_poorly(*fit.replicates):
         return []
     message = (
         f"The observed distribution does not lie within its predictive band: see {listed(_outside(fit), 3)} in "

@@ -1,7 +1,8 @@
-"""Draws of w, which is a staircase under every prior."""
+"""What fits with a curve w share. Under every prior, a draw of w is a staircase."""
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -10,7 +11,8 @@ import pandas as pd
 from urnest.engine.binding import Binding
 from urnest.engine.jit import Floats
 from urnest.engine.selection.target import survivals
-from urnest.results.fit import Fit
+from urnest.priors.curves import NoSelection
+from urnest.results.fit import Fit, PriorInForce
 
 
 class Staircases(NamedTuple):
@@ -38,10 +40,10 @@ class Staircases(NamedTuple):
         return sums.reshape(len(self.jumps), -1).cumsum(1)[:, np.argsort(order)]
 
 
-def tails_at(binding: Binding, thetas: Floats, points: Floats, groups: int = 1) -> Floats:
-    """P(X >= point) along (draw, point * group). The points may differ by draw."""
+def tails_at(binding: Binding, thetas: Floats, points: Floats) -> Floats:
+    """P(X >= point) along (draw, point). The points may differ by draw."""
     points = np.broadcast_to(points, (len(thetas), points.shape[-1])).astype(float, order="C")
-    out = np.empty((len(thetas), points.shape[1] * groups))
+    out = np.empty((len(thetas), points.shape[1]))
     survivals(binding.addresses, np.ascontiguousarray(thetas), points, out)
     return out
 
@@ -51,3 +53,15 @@ def bands(draws: Floats, index: Any) -> pd.DataFrame:
     return pd.DataFrame(
         np.quantile(draws, [0.5, 0.025, 0.975], axis=0).T, index, ["median", "lower", "upper"]
     )
+
+
+def naive_fit(fit: Fit) -> Any:
+    """The fit that ignores selection, under the same priors on theta."""
+    priors = fit.priors | {"selection": PriorInForce(NoSelection())}
+    return fit.model.sample(fit.data, priors, seed=fit.run.seed, chains=2, draws=2000, progress=False)
+
+
+def side_by_side(naive: Fit, corrected: Fit, names: Iterable[str]) -> pd.DataFrame:
+    tables = {"uncorrected": naive.summary(), "corrected": corrected.summary()}
+    rows = {f"{name}, {kind}": table.loc[name] for name in names for kind, table in tables.items()}
+    return pd.DataFrame(rows).T[["median", "lower", "upper"]]

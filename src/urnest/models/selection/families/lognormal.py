@@ -9,8 +9,8 @@ import numpy as np
 
 from urnest.engine import vector
 from urnest.engine.jit import Floats, kernel
-from urnest.models.selection.families.normal import normal_log_density, normal_priors, normal_tails
-from urnest.models.selection.model import Selection, SelectionModel
+from urnest.models.selection.families.normal import NormalOnSomeScale, normal_log_density, normal_tails
+from urnest.models.selection.model import Selection
 from urnest.models.selection.reading import Values
 from urnest.priors.distributions import Distribution, Normal
 from urnest.priors.prior import Support
@@ -33,7 +33,7 @@ class LogNormalFamily(NamedTuple):
 
 
 @dataclass(frozen=True)
-class LogNormalSelection(SelectionModel):
+class LogNormalSelection(NormalOnSomeScale):
     """Log-normal values, such as the sizes of oil fields, of which the larger are more likely to be found.
 
     Args:
@@ -53,9 +53,6 @@ class LogNormalSelection(SelectionModel):
 
     def family(self, values: Values) -> LogNormalFamily:
         return LogNormalFamily(values.size, *values.moments(log=True))
-
-    def default_priors(self, values: Values) -> dict[str, Distribution]:
-        return dict(zip(self.parameters, normal_priors(*values.moments(log=True)), strict=True))
 
     def distribution(self, **parameters: Any) -> Any:
         from scipy import stats

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
+import xarray as xr
 
 from urnest.engine import laws
 from urnest.engine.jit import Floats, kernel
@@ -49,13 +50,48 @@ class NormalFamily(NamedTuple):
         normal_tails(theta, points, below, above)
 
 
-def normal_priors(mean: float, sd: float) -> tuple[Distribution, Distribution]:
-    """Priors for a normal population whose selected values have this mean and sd."""
-    return Normal(mean, 2.0 * sd), LogNormal(math.log(sd), 0.7)
+@dataclass(frozen=True)
+class NormalOnSomeScale(SelectionModel):
+    """Values that are normal, as they are or as logarithms.
+
+    Strong selection leaves a narrow slice of the population, far from its mean. So the default prior on the
+    mean measures distance in the population's standard deviation, and not in the data's.
+    """
+
+    def family(self, values: Values) -> Any:
+        return NormalFamily(values.size, *values.moments())
+
+    def default_priors(self, values: Values) -> dict[str, Distribution]:
+        (mean, sd), names = values.moments(log=self.log_scale), list(self.parameters)
+        return {names[0]: Normal(mean, sd), names[1]: LogNormal(math.log(sd), DESIGN["sd"])}
+
+    def theta_in_force(self, values: Values) -> Priors:
+        priors, (mean, sd) = super().theta_in_force(values), self.parameters
+        if priors[mean].default:
+            centre = values.moments(log=self.log_scale)[0]
+            priors[mean] = PriorInForce(Normal(centre, DESIGN["mean"]), True, f"its sd is a multiple of {sd}")
+        return priors
+
+    def theta_laws(self, priors: Priors) -> Floats:
+        encoded = super().theta_laws(priors)
+        encoded[0, 3] = priors[next(iter(self.parameters))].default
+        return encoded
+
+    def prior_values(self, name: str, priors: Priors, posterior: xr.Dataset) -> Any:
+        mean, sd = self.parameters
+        if name == "mean_sd":
+            return posterior[[mean, sd]]
+        if name == mean and priors[name].default:
+            centre = priors[name].prior.mean  # type: ignore[attr-defined]
+            return centre + (posterior[mean] - centre) / posterior[sd]
+        return super().prior_values(name, priors, posterior)
+
+
+DESIGN = dict(mean=1.0, sd=0.7)
 
 
 @dataclass(frozen=True)
-class NormalSelection(SelectionModel):
+class NormalSelection(NormalOnSomeScale):
     """Normal values, of which the larger are more likely to be observed.
 
     Args:
@@ -80,12 +116,6 @@ class NormalSelection(SelectionModel):
             not isinstance(self.mean_sd, NormalInverseGamma) or self.mean or self.sd
         ):
             raise DataError("Give either `mean` and `sd`, or `mean_sd` as a NormalInverseGamma.")
-
-    def family(self, values: Values) -> NormalFamily:
-        return NormalFamily(values.size, *values.moments())
-
-    def default_priors(self, values: Values) -> dict[str, Distribution]:
-        return dict(zip(self.parameters, normal_priors(*values.moments()), strict=True))
 
     def theta_in_force(self, values: Values) -> Priors:
         return {"mean_sd": PriorInForce(self.mean_sd)} if self.mean_sd else super().theta_in_force(values)
