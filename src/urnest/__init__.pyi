@@ -32,3 +32,4 @@ from .priors.population import DiscreteUniform as DiscreteUniform
 from .priors.population import PowerLaw as PowerLaw
 from .theory.certificate import Certificate as Certificate
 from .models.meta.model import MetaAnalysis as MetaAnalysis
+from .models.mixture.comparison import compare as compare

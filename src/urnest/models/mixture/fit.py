@@ -2,23 +2,35 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
-from functools import cached_property
-from typing import Any, NamedTuple
+from collections.abc import Callable, Collection, Iterator
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 from numpy.random import Generator
+from numpy.typing import ArrayLike
 
 from urnest.engine.atoms import Atoms, new_atoms
 from urnest.engine.jit import Floats, Integers
 from urnest.engine.mixture.units import RowEvaluator, allocate
-from urnest.errors import DataError
+from urnest.errors import DataError, listed
+from urnest.models.mixture.comparison import Loo, loo
 from urnest.models.mixture.model import MixtureModel
+from urnest.models.mixture.population import Population
+from urnest.models.mixture.problem import Distinct
 from urnest.models.mixture.problem import Problem as Likelihood
+from urnest.models.mixture.wording import cited, mixing_methods
+from urnest.results.diagnostics import describe
 from urnest.results.fit import Fit
-from urnest.results.problems import Problem, listed
+from urnest.results.problems import Problem
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+CURVE_DRAWS = 500
+_MOST_LOG_LIKELIHOODS = 100_000_000
 # A normal posterior this wide, relative to its prior, takes a quarter of its precision from the prior.
 _PRIOR_DECIDES = 0.5
 
@@ -37,7 +49,7 @@ class MixtureFit(Fit):
     """A fitted mixture.
 
     In ``nuisance``, a draw of the mixing distribution is the ``location`` and ``weight`` of each atom. Where
-    the latent value is positive, ``location`` is its logarithm. Places that a draw does not use have weight 0.
+    the latent value is positive, ``location`` is its logarithm. Unused places have weight 0.
     """
 
     model: MixtureModel
@@ -57,6 +69,11 @@ class MixtureFit(Fit):
     def size(self) -> int:
         """The number of units, frequencies included."""
         return int(self.data["frequency"].values.sum())
+
+    @property
+    def draw_count(self) -> int:
+        """The number of draws in all the chains."""
+        return self.nuisance.sizes["chain"] * self.nuisance.sizes["draw"]
 
     @cached_property
     def _theta(self) -> Floats:
@@ -111,7 +128,7 @@ class MixtureFit(Fit):
         return xr.DataArray(values, {"unit": self.data["unit"].values}, dims, name=self.model.latent_name)
 
     def clusters(self, draws: int | None = None) -> xr.DataArray:
-        """The number of distinct latent values among the units, for ``draws`` draws or along (chain, draw)."""
+        """The number of distinct latent values among the units, for some draws or along (chain, draw)."""
         units, rng = self.problem.units(self.data), self.generator("clusters")
         evaluator = RowEvaluator(units.rows, self.nuisance.sizes["atom"])
         sizes = np.bincount(units.row, self.data["frequency"].values, units.rows.counts.size).astype(np.int64)
@@ -125,28 +142,148 @@ class MixtureFit(Fit):
             np.reshape(counts, self._theta.shape[:2]), dims=("chain", "draw"), name="clusters"
         )
 
-    def log_likelihood(self, draws: int | None = None) -> xr.DataArray:
-        """Each unit's log likelihood with its latent value integrated out, along (chain, draw, unit)."""
+    def unit_log_likelihoods(self, data: xr.Dataset, count: int) -> Floats:
+        """The log likelihood of each unit of ``data`` at ``count`` spaced draws, along (draw, unit)."""
         if not self.model.urn.exchangeable:
             raise DataError(
                 f"Under {self.model.urn} a unit has no likelihood apart from the rows before it. "
                 "Use a DirichletProcess."
             )
-        units, chains = self.problem.units(self.data), self.posterior.sizes["chain"]
+        units = self.problem.units(data)
         evaluator = RowEvaluator(units.rows, self.nuisance.sizes["atom"])
-        each = (
-            self.posterior.sizes["draw"]
-            if draws is None
-            else min(-(-draws // chains), self.posterior.sizes["draw"])
-        )
-        values = np.empty((chains * each, units.row.size))
-        for place, draw in enumerate(self.each_draw(chains * each)):
+        values = np.empty((count, units.row.size))
+        for place, draw in enumerate(self.each_draw(count)):
             logs = evaluator.log_likelihoods(draw.theta, draw.atoms)
             values[place] = logs[units.row] + units.own_terms(draw.theta)
             if units.condition.size:
                 values[place] -= logs[units.condition]
+        return values
+
+    def log_likelihood(self, draws: int | None = None) -> xr.DataArray:
+        """Each unit's log likelihood with its latent value integrated out, along (chain, draw, unit)."""
+        chains = self.nuisance.sizes["chain"]
+        count = self.draw_count if draws is None else min(-(-draws // chains) * chains, self.draw_count)
+        values = self.unit_log_likelihoods(self.data, count).reshape(chains, count // chains, -1)
         coords: Any = {"unit": self.data["unit"].values}
-        return xr.DataArray(values.reshape(chains, each, -1), coords, ("chain", "draw", "unit"))
+        return xr.DataArray(values, coords, ("chain", "draw", "unit"))
+
+    def loo(self, draws: int | None = None) -> Loo:
+        """How well the fit predicts each unit when that is left out. ``urnest.compare`` ranks several fits."""
+        return loo(self, draws)
+
+    def to_datatree(self, *, log_likelihood: bool = False) -> xr.DataTree:
+        """The draws and the data, as ArviZ takes them, and on request each unit's log likelihood.
+
+        ArviZ knows no frequencies, so a row's log likelihood is repeated as often as the row counts.
+        """
+        tree = super().to_datatree()
+        if not log_likelihood:
+            return tree
+        if (cells := self.size * self.draw_count) > _MOST_LOG_LIKELIHOODS:
+            raise DataError(
+                f"The log likelihood of {self.size:,} units would take {cells * 8 / 1e9:,.1f} GB. "
+                "Use fit.loo(), which does not store it, or fit.log_likelihood(draws=200)."
+            )
+        rows = np.repeat(np.arange(self.data.sizes["unit"]), self.data["frequency"].values.astype(np.int64))
+        logs = self.log_likelihood().isel(unit=rows).to_dataset(name="observed")
+        tree["log_likelihood"] = logs.assign_coords(
+            {dim: tree["nuisance"][dim].values for dim in ("chain", "draw")}
+        )
+        return tree
+
+    def population(self, count: int = CURVE_DRAWS) -> Population:
+        """The law of a new unit's location, for ``count`` spaced draws."""
+        if count not in self._populations:
+            atoms = ((draw.atoms.weights, draw.locations) for draw in self.each_population(count))
+            self._populations[count] = Population.of(self.spaced_draws(count), *zip(*atoms, strict=True))
+        return self._populations[count]
+
+    @cached_property
+    def _populations(self) -> dict[int, Population]:
+        return {}
+
+    @cached_property
+    def reported_population(self) -> Population:
+        """The population on the scale that ``latent_label`` names."""
+        population = self.population(1000)
+        return population.shifted(self.reported_offset(population))
+
+    def latent_range(self) -> tuple[float, float]:
+        """Reported locations that enclose nearly all of the population."""
+        low, high = self.reported_population.pooled_quantiles([0.02, 0.98])
+        margin = max(0.1 * (high - low), 0.3)
+        return low - margin, high + margin
+
+    def mixing_distribution(self, at: ArrayLike | None = None) -> pd.DataFrame:
+        """The share of the population whose latent value is at most each value, with its 95% interval.
+
+        ``attrs["note"]`` says how much of it the data can tell.
+        """
+        positive = self.model.latent_support == "positive"
+        values = self.to_latent(np.linspace(*self.latent_range(), 21)) if at is None else numbers("at", at)
+        with np.errstate(divide="ignore"):
+            shares = self.reported_population.cdf(np.log(values.clip(0)) if positive else values)
+        table = pd.DataFrame(describe(shares), pd.Index(values, name=self.model.latent_name)).round(4)
+        table.attrs["note"] = self.mixing_note()
+        return table
+
+    def unit_index(self, data: xr.Dataset) -> pd.Index:
+        """The units' labels, named after the column that they came from."""
+        options = data.attrs["options"]
+        names = (str(options[name]) for name in ("id", "group", "pair") if options.get(name) is not None)
+        return pd.Index(data["unit"].values, name=next(names, "row"), tupleize_cols=False)
+
+    # What follows suits a model whose data are all along ``unit``, and is for others to replace.
+
+    rows_a_unit: float = 1.0  # how much more than one row of the likelihood it costs to evaluate a unit
+
+    @property
+    def latent_label(self) -> str:
+        """What the tables and plots of latent values show."""
+        return self.model.latent_name
+
+    def reported_offset(self, population: Population) -> Floats:
+        """What is added to each draw's locations to put them on the scale of ``latent_label``."""
+        return np.zeros(len(population.weights))
+
+    def take_units(self, data: xr.Dataset, places: Integers) -> xr.Dataset:
+        """The data of these distinct units, in this order."""
+        return data.isel(unit=places)
+
+    def kinds(self, data: xr.Dataset) -> Distinct:
+        """Units of a kind have the same data."""
+        return Distinct(*[np.arange(data.sizes["unit"])] * 2)
+
+    def sufficient_kinds(self, data: xr.Dataset) -> Distinct:
+        """Units of a kind say the same about their latent values."""
+        return self.kinds(data)
+
+    def outcome(self) -> list[Any]:
+        """The arrays that the likelihood is a density of. Fits can be compared if these agree."""
+        return [variable.values for variable in self.data.data_vars.values()]
+
+    def mixing_note(self) -> str:
+        """How much of the mixing distribution the data can tell."""
+        if self.law is not None:
+            return "The form of this distribution was assumed, and the band does not allow for other forms."
+        return (
+            "The data fix only the broad outline of this distribution; its detail and tails follow the prior."
+        )
+
+    def _mixing_methods(self) -> str:
+        model = self.model
+        return mixing_methods(
+            model.latent_name, self.law, model.urn.exchangeable, model.latent_support == "positive"
+        )
+
+    def references(self) -> list[str]:
+        return cited(self.methods())
+
+    def _plots(self, *plots: Callable[..., Figure]) -> dict[str, Callable[[], Figure]]:
+        """These plots by name, then the mixing distribution's."""
+        from urnest.models.mixture.plots import mixing
+
+        return {plot.__name__: partial(plot, self) for plot in (*plots, *[mixing] * (self.law != "none"))}
 
     def describe(self) -> dict[str, Any]:
         found = {}
@@ -157,7 +294,7 @@ class MixtureFit(Fit):
         return found
 
     def prior_values(self, name: str) -> Any:
-        return self.posterior.get(name)
+        return self.posterior.get(name) if hasattr(self.model, name) else None
 
     def _prior_cautions(self, name: str, named: Collection[str] = ()) -> list[Problem]:
         """The entries of a vector whose default normal prior the data hardly narrowed, ``named`` aside."""
@@ -171,6 +308,17 @@ class MixtureFit(Fit):
             "prior, which therefore decided part of it. State a prior that you can defend."
         )
         return [Problem("prior_decided", "caution", message)] if labels else []
+
+
+def numbers(name: str, values: ArrayLike) -> Floats:
+    """An argument that is a number or a list of them."""
+    try:
+        found = np.atleast_1d(np.asarray(values, float))
+    except (TypeError, ValueError):
+        found = np.zeros(0)
+    if found.ndim > 1 or not found.size or not np.isfinite(found).all():
+        raise DataError(f"`{name}` is {values!r}. Give a number, or a list of numbers.")
+    return found
 
 
 def _normalised(chances: Floats) -> Floats:

@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from urnest.errors import DataError
-from urnest.results.problems import listed
+from urnest.errors import DataError, listed
 from urnest.tables.columns import Columns
 
 BLANK = -1
 MOST_STEPS = 30
 MOST_CELLS = 500_000_000
+_ABOVE_TOP = "has scores above the highest that was fitted", "Correct them, or fit these people with the rest"
 
 
 def read_answers(columns: Columns, options: dict[str, Any]) -> xr.Dataset:
@@ -49,9 +49,59 @@ def with_scores(data: xr.Dataset) -> xr.Dataset:
             "Subtract 1, so that each item's lowest score is 0."
         )
     if not counted.all():
-        # A row that counts for nothing may hold a score that nobody earned.
-        data["answers"].values[...] = np.minimum(data["answers"].values, data["top"].values)
+        # A row that counts for nothing may hold a score that nobody earned, which has no step.
+        data["answers"].values[data["answers"].values > data["top"].values] = BLANK
     return data
+
+
+def read_new_answers(columns: Columns, fitted: xr.Dataset, places: Any, id: Any) -> xr.Dataset:
+    """New people's answers to the fitted items. In a wide table, only those at ``places``, if given."""
+    options, items = fitted.attrs["options"] | {"frequency": None}, fitted["item"].values
+    top = pd.Series(fitted["top"].values, items)
+    options["id"] = (
+        options["id"] if id is None and options["id"] is not None and options["id"] in columns else id
+    )
+    if places is None and options["item"] is not None and options["item"] in columns:
+        if options["id"] is None:
+            columns.resolve(fitted.attrs["options"]["id"])
+        given, _, people, names = _read_long(columns, options)
+        item, scores = columns.labels(options["item"])[0], _scores(columns, options["response"], True)
+        most = top.reindex(names).to_numpy(float)[item]
+        remedy = "Leave those rows out, or fit them with `anchors` on the known items"
+        columns.refuse(
+            options["item"], np.isnan(most) & (scores != BLANK), "has items that were not fitted", remedy
+        )
+        columns.refuse(options["response"], scores > most, *_ABOVE_TOP)
+    else:
+        names = (
+            _known_items(columns, fitted, options["id"]) if places is None else list(items[np.unique(places)])
+        )
+        given, _, people, _ = _read_wide(columns, options | {"items": names})
+        for name, scores in zip(names, given.T, strict=True):
+            columns.refuse(name, scores > top[name], *_ABOVE_TOP)
+    answers, found = np.full((len(people), items.size), BLANK, np.int8), top.index.get_indexer(names)
+    answers[:, found[found >= 0]] = given[:, found >= 0]
+    return xr.Dataset({"answers": (("unit", "item"), answers)}, {"unit": people}, {"options": options})
+
+
+def _known_items(columns: Columns, fitted: xr.Dataset, id: Any) -> list[str]:
+    """The fitted items that a wide table has. Another column is refused if it could be a misnamed item."""
+    options, items = fitted.attrs["options"], fitted["item"].values.tolist()
+    names = [name for name in items if name in columns]
+    expected = [*names, id, options["frequency"]]
+    known = {columns.resolve(name) for name in expected if name is not None and name in columns}
+    others = [name for name in columns.names if name not in known and not columns.blank(name).all()]
+    if not names or (others and (options["items"] is None or len(names) < len(items))):
+        problem = (
+            f"Column {listed(map(repr, others))} is not a fitted item"
+            if others
+            else "No column is a fitted item"
+        )
+        raise DataError(
+            f"{problem}; those are {listed(items, 10)}. List the items to score in `items`, or name the "
+            "column of people as `id`."
+        )
+    return names
 
 
 def _scores(columns: Columns, name: str, partial_credit: bool) -> Any:

@@ -2,13 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
+from urnest.engine.jit import Floats
+from urnest.errors import listed
 from urnest.models.hazard.durations import DurationFit
-from urnest.models.mixture.wording import estimate
-from urnest.results.problems import Problem, listed
+from urnest.models.mixture.latents import summarise_units
+from urnest.models.mixture.population import Population
+from urnest.models.mixture.wording import estimate, interval
+from urnest.results.problems import Problem
 
 _MOST_NOTED = 12
 _TIED_SHARE = 0.1  # fewer ties than this, in times that lie on no grid, are an accident
@@ -16,6 +23,79 @@ _TIED_SHARE = 0.1  # fewer ties than this, in times that lie on no grid, are an 
 
 class WeibullFit(DurationFit):
     """A fitted Weibull model."""
+
+    @property
+    def shape_draws(self) -> Floats:
+        return self.posterior["shape"].values
+
+    @property
+    def latent_label(self) -> str:
+        return "frailty, relative to the geometric mean"
+
+    def reported_offset(self, population: Population) -> Floats:
+        # The frailty itself is the hazard's level at time 1 and covariates 0, which may be far from the data.
+        return -population.centre
+
+    def hazard_ratios(self) -> pd.DataFrame:
+        """Hazard ratios, exp(coef): what one more unit of a covariate multiplies the hazard by, at a given
+        frailty, and the probability that it raises it.
+        """
+        return self._ratios(self.coef_draws)
+
+    def time_ratios(self) -> pd.DataFrame:
+        """Time ratios, exp(-coef/shape): what one more unit of a covariate multiplies the duration by, for one
+        unit and for the population alike, and the probability that it lengthens it.
+        """
+        return self._ratios(-self.coef_draws / self.shape_draws[..., None])
+
+    def frailties(self, draws: int | None = None) -> pd.DataFrame:
+        """Each unit's frailty, relative to the population's geometric mean: how many times the typical hazard
+        it has, beyond what its covariates explain.
+        """
+        return self._frailties.copy() if draws is None else self._summarise_frailties(draws)
+
+    @cached_property
+    def _frailties(self) -> pd.DataFrame:
+        return self._summarise_frailties(None)
+
+    def _summarise_frailties(self, draws: int | None) -> pd.DataFrame:
+        counted = {"spells": np.ones(self.spell_counts.size), "events": self.spells.all_events}
+        facts = {name: self.unit_totals(values).astype(np.int64) for name, values in counted.items()}
+        return summarise_units(self, facts, count=draws)
+
+    def findings(self) -> list[str]:
+        lower, upper = np.quantile(self.shape_draws, [0.025, 0.975])
+        course = "rises with time" if lower > 1 else "falls with time" if upper < 1 else "may be constant"
+        found = [f"The shape is {estimate(self.shape_draws)}, so a unit's own hazard {course}."]
+        found += self._effect_findings("the hazard")
+        median, (start, end) = self.predict(kind="median").iloc[0], self.time_range()
+        if not start and median["upper"] <= end:
+            at = " at the average covariates" * bool(self.covariates)
+            found.append(f"The median duration{at} is {interval(*median[['median', 'lower', 'upper']])}.")
+        return found + self._spread_findings("groups" if self.grouped else "units") + self._check_findings()
+
+    def methods(self) -> list[str]:
+        effects = " and by the exponential of a linear function of the covariates" * bool(self.covariates)
+        return [
+            f"Durations were given a Weibull hazard, multiplied by a frailty{' shared within each group' * self.grouped}"
+            f"{effects}: a mixed proportional hazard model (Heckman and Singer 1984).",
+            self._mixing_methods(),
+            *self._time_methods(),
+        ]
+
+    def tables(self) -> dict[str, Callable[[], pd.DataFrame]]:
+        found: dict[str, Any] = {}
+        if self.covariates:
+            found = {"hazard_ratios": self.hazard_ratios, "time_ratios": self.time_ratios}
+        found |= {"survival_check": self.survival_check, "mixing": self.mixing_distribution}
+        # One spell says next to nothing about its own frailty.
+        return found | ({"frailties": self.frailties} if self.grouped else {})
+
+    def plots(self) -> dict[str, Any]:
+        from urnest.models.hazard.plots import survival
+        from urnest.models.weibull.plots import frailties, hazard
+
+        return self._plots(survival, hazard, *[frailties] * (self.grouped and self.law != "none"))
 
     def describe(self) -> dict[str, Any]:
         spells, counts = self.spells, self.spell_counts
