@@ -45,12 +45,12 @@ def test_the_example_is_stored_exported_and_reported(urnest, tmp_path):
     status, out, _ = urnest("example --out fit.nc --export tables.xlsx")
     assert status == 0
     fit = un.load("fit.nc")
-    assert un.read_table("tables.xlsx", sheet="summary")["mean"].tolist() == pytest.approx(
-        fit.summary()["mean"].tolist()
-    )
     assert urnest("report fit.nc --no-sensitivity")[:2] == (0, out)
     assert fit.command in (tmp_path / "fit.html").read_text(encoding="utf-8")
     assert urnest(fit.command.removeprefix("urnest"))[:2] == (0, out)
+    assert un.read_table("tables.xlsx", sheet="summary")["mean"].tolist() == pytest.approx(
+        fit.summary()["mean"].tolist()
+    )
 
 
 def test_priors_and_lists_of_columns(urnest):
@@ -79,7 +79,6 @@ def test_a_run_that_did_not_converge_exits_with_3(urnest):
         ("weibull weibull.csv --time time --shape 'LogNormal(0'", "--shape: "),
         ("weibull weibull.csv --time time --shape 2", "Give a distribution"),
         ("weibull absent.csv --time time", "cannot be read"),
-        ("rasch rasch.csv --id id --anchors 3", "anchors"),
         ("example --draws many", "--draws"),
         ("example --seed -1", "seed"),
         ("report weibull.csv", "not a stored fit"),

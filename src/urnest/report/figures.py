@@ -129,7 +129,7 @@ def intervals(
 ) -> None:
     """A point and an interval in each row. Rows too many to name are sorted, and only some are named."""
     count, many = len(labels), len(labels) > MOST_NAMED_ROWS
-    order = np.argsort(middle, kind="stable") if many else np.arange(count)
+    order = np.argsort(np.asarray(middle), kind="stable") if many else np.arange(count)
     lower, middle, upper = (np.asarray(values)[order] for values in (lower, middle, upper))
     axes.hlines(np.arange(count), lower, upper, color=color, linewidth=0.6 if many else 1.6, alpha=0.6)
     axes.plot(middle, np.arange(count), "o", color=color, markersize=1.5 if many else 4.5)

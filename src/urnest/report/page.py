@@ -1,5 +1,6 @@
 """One self-contained page from plain sections. All text is escaped; the page runs no script."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -9,6 +10,7 @@ from typing import Any
 import jinja2
 import numpy as np
 import pandas as pd
+from markupsafe import Markup, escape
 
 MOST_ROWS = 500
 ROWS_IN_VIEW = 25
@@ -34,6 +36,7 @@ class Table:
     frame: pd.DataFrame
     caption: str = ""
     most_rows: int = MOST_ROWS
+    decimals: int | None = None  # by default, they follow each column's magnitude
 
 
 @dataclass(frozen=True)
@@ -87,9 +90,16 @@ def _templates() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters.update(kind=lambda block: type(block).__name__, laid_out=_laid_out, fact=_fact)
+    templates.filters.update(
+        kind=lambda block: type(block).__name__, laid_out=_laid_out, fact=_fact, prose=_prose
+    )
     templates.globals["rows_in_view"] = ROWS_IN_VIEW
     return templates
+
+
+def _prose(text: str) -> Markup:
+    """Escaped text, with the `options` that messages name set as code."""
+    return Markup(re.sub(r"`([a-z_]+)`", r"<code>\1</code>", escape(text)))
 
 
 def _fact(value: Any) -> str:
@@ -113,7 +123,7 @@ def number(value: float) -> str:
     return f"{value:,.{max(0, 2 - int(np.floor(np.log10(abs(value)))))}f}"
 
 
-def _writer(name: str, values: pd.Series) -> Callable[[Any], str]:
+def _writer(name: str, values: pd.Series, decimals: int | None) -> Callable[[Any], str]:
     """A column of one magnitude gets one number of decimals, so that its points line up."""
     if values.dtype.kind != "f":
         return (
@@ -121,7 +131,7 @@ def _writer(name: str, values: pd.Series) -> Callable[[Any], str]:
         )
     sizes = np.abs(values.to_numpy(float, na_value=np.nan))
     sizes = sizes[np.isfinite(sizes) & (sizes > 0)]
-    decimals = {"ess": 0, "tail_ess": 0, "r_hat": 3}.get(name)
+    decimals = {"ess": 0, "tail_ess": 0, "r_hat": 3}.get(name, decimals)
     if decimals is None and (sizes == np.rint(sizes)).all() and sizes.max(initial=0) < 1e9:
         decimals = 0
     if decimals is None and len(sizes) > 8 and np.quantile(sizes, 0.2) > 0.03 and sizes.max() < 100:
@@ -144,7 +154,9 @@ def _laid_out(table: Table) -> dict[str, Any]:
             columns.append(("" if name is None else str(name), False, cells))
     for name, values in frame.items():
         heading = {"r_hat": "R-hat", "ess": "ESS", "tail_ess": "tail ESS"}.get(str(name), str(name))
-        columns.append((heading, values.dtype.kind in "iuf", [*map(_writer(str(name), values), values)]))
+        columns.append(
+            (heading, values.dtype.kind in "iuf", [*map(_writer(str(name), values, table.decimals), values)])
+        )
     return {
         "headings": [(heading, numeric) for heading, numeric, _ in columns],
         "rows": [[(cells[row], numeric) for _, numeric, cells in columns] for row in range(len(frame))],

@@ -21,7 +21,6 @@ if TYPE_CHECKING:
 
 ROWS_IN_A_NOTEBOOK = 60
 MOST_ESTIMATES = 5000
-MOST_MOVED = 10
 ESTIMATES = (
     "Posterior summaries. With probability 0.95 a quantity lies between lower and upper. "
     "ESS is the number of independent draws that the run is worth."
@@ -38,7 +37,7 @@ def report(fit: Fit, *, title: str | None = None) -> str:
     plots = fit.plots()
     sections = [
         Section("Finding", [*_alerts(fit, "failure"), *_findings(fit), *_alerts(fit, "caution")]),
-        Section("Data", [Facts(fit.describe())]),
+        Section("Data", _data(fit)),
         Section(
             "Estimates",
             [Table(fit.summary(), ESTIMATES, MOST_ESTIMATES), *fit.notes(), _picture(fit, "estimates")],
@@ -57,7 +56,7 @@ def report(fit: Fit, *, title: str | None = None) -> str:
 def notebook(fit: Fit) -> str:
     """What ``print`` shows, as HTML."""
     sections = [
-        Section("Data", [Facts(fit.describe())]),
+        Section("Data", _data(fit)),
         Section("Priors", [Facts(fit.priors)]),
         Section("Estimates", [Table(fit.summary(), most_rows=ROWS_IN_A_NOTEBOOK), *fit.notes()]),
         Section("Problems", [*_alerts(fit, "failure"), *_alerts(fit, "caution")]),
@@ -68,6 +67,10 @@ def notebook(fit: Fit) -> str:
 def _subtitle(fit: Fit) -> str:
     draws = fit.posterior.sizes["draw"]
     return f"urnest {fit.version}, {fit.run.chains} chains of {draws:,} draws, seed {fit.run.seed}"
+
+
+def _data(fit: Fit) -> list[Block]:
+    return [Facts(described)] if (described := fit.describe()) else []
 
 
 def _alerts(fit: Fit, severity: str) -> list[Block]:
@@ -137,31 +140,40 @@ def _sensitivity(fit: Fit) -> list[Block]:
         return ["Prior sensitivity was not computed for this report."]
     if table.empty:
         return ["None of the priors has a spread that could be widened or narrowed."]
-    ranked = table.assign(size=table["shift"].abs()).sort_values(["decided", "size"], ascending=False)
-    shown = ranked.groupby(["prior", "change"]).head(
-        MOST_MOVED if table["quantity"].nunique() <= MOST_MOVED else 5
+    changes = table["prior"] + " " + table["change"]
+    methods = table["method"].groupby(changes, sort=False).first()
+    decided = table[table["decided"]]
+    sentences = ["Each prior in turn was given twice and half its spread."]
+    if decided.empty:
+        sentences.append(
+            f"No conclusion rests on a prior: the largest move is {table['shift'].abs().max():.2f} "
+            "posterior sd."
+        )
+    else:
+        sentences.append(f"A prior decides part of the answer for {listed(decided['quantity'].unique())}.")
+    reweighted = int((methods == "reweighted").sum())
+    sentences.append(
+        f"Of {len(methods)} changes, {reweighted} took reweighting and {len(methods) - reweighted} a refit."
     )
-    decided = table.loc[table["decided"], "quantity"].unique()
-    verdict = (
-        f"A prior decides part of the answer for {listed(decided)}."
-        if len(decided)
-        else f"No conclusion rests on a prior: the largest move is {ranked['size'].max():.2f} posterior sd."
-    )
-    if (table["method"] == sensitivity.UNCONVERGED).any():
-        verdict += " Some refits did not converge, so their rows are rough."
-    caption = (
-        "The estimates under each changed prior"
-        + ("" if len(shown) == len(table) else ", for the quantities that move most")
-        + ". Shift is in posterior standard deviations, and width is relative to the interval above. "
-        "The prior "
-        f"decides if the shift passes {sensitivity.LARGE_SHIFT} or the width changes "
-        f"{sensitivity.LARGE_STRETCH}-fold."
-    )
-    shown = shown.sort_index().round({"shift": 2, "width": 2})
-    return [
-        f"Each prior in turn was given twice and half its spread. {verdict}",
-        Table(shown[sensitivity.COLUMNS].reset_index(drop=True), caption),
+    if (rough := methods.index[methods == sensitivity.UNCONVERGED]).size:
+        sentences.append(f"These refits did not converge, so their figures are rough: {listed(rough)}.")
+    shifts = table.groupby([table["quantity"], changes], sort=False)["shift"].first().unstack()
+    shifts = shifts.reindex(index=table["quantity"].unique(), columns=methods.index).rename_axis(None)
+    blocks: list[Block] = [
+        " ".join(sentences),
+        Table(shifts, "How far each estimate moves, in posterior standard deviations.", decimals=2),
     ]
+    if not decided.empty:
+        caption = (
+            f"Where a prior decides: the estimate shifts by over {sensitivity.LARGE_SHIFT} sd, or the width "
+            f"of its interval changes {sensitivity.LARGE_STRETCH}-fold. These are the results under the "
+            "changed prior."
+        )
+        shown = decided.assign(prior=changes)[["quantity", "prior", "median", "lower", "upper", "width"]]
+        blocks.append(
+            Table(shown.rename(columns={"width": "relative width"}).reset_index(drop=True), caption)
+        )
+    return blocks
 
 
 def _methods(fit: Fit) -> list[Block]:

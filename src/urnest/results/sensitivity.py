@@ -48,7 +48,7 @@ def sensitivity_cautions(table: pd.DataFrame) -> list[Problem]:
         stretch = np.abs(np.log(rows["width"].clip(1e-9))) / np.log(LARGE_STRETCH)
         worst = rows.loc[np.fmax(rows["shift"].abs() / LARGE_SHIFT, stretch).idxmax()]
         message = (
-            f"The prior on {prior} decides part of the answer for {listed(rows['quantity'].unique())}. With "
+            f"The prior '{prior}' decides part of the answer for {listed(rows['quantity'].unique())}. With "
             f"a {worst['change']} one, {worst['quantity']} moves by {abs(worst['shift']):.1f} sd to "
             f"{worst['median']:.3g} ({worst['lower']:.3g} to {worst['upper']:.3g}), an interval "
             f"{worst['width']:.1f} times as wide. State a prior that you can defend, or report both results."
