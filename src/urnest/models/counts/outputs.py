@@ -18,7 +18,7 @@ from urnest.models.hazard.spells import Spells
 from urnest.models.mixture.latents import even_levels, summarise_units
 from urnest.models.mixture.population import Population
 from urnest.models.mixture.wording import estimate
-from urnest.tables.columns import Columns, Table
+from urnest.tables.columns import Table
 
 _COUNTS_A_DRAW = 8
 
@@ -43,7 +43,8 @@ class CountsFit(HazardFit):
         return self._ratios(self.coef_draws)
 
     def rates(self, *, adjusted: bool = False, draws: int | None = None) -> pd.DataFrame:
-        """Each unit's raw rate of events per unit of exposure, and its posterior, which borrows from the rest.
+        """Each unit's raw rate of events per unit of exposure, and its posterior, which borrows from the
+        rest.
 
         Args:
             adjusted: Give each posterior at the average covariates, not the unit's own, to compare like
@@ -90,7 +91,7 @@ class CountsFit(HazardFit):
             unit: The label of a fitted unit or group whose rate a row has, or a list with one for each row.
                 By default, rows are new units.
         """
-        columns = None if table is None else Columns(table)
+        columns = self.new_rows(table)
         cases, rng = self.cases(columns, unit), self.generator("predict")
         exposure = np.ones(len(cases.labels))
         if columns is not None:
@@ -115,8 +116,8 @@ class CountsFit(HazardFit):
         return replicate(self)
 
     def rootogram(self) -> pd.DataFrame:
-        """How often each count was observed, and how often the model expects it, with the range that holds 95%
-        of simulated data sets. Past 100,000 counts, a random 100,000 are used.
+        """How often each count was observed, and how often the model expects it, with the range that holds
+        95% of simulated data sets. Past 100,000 counts, a random 100,000 are used.
         """
         return self._replicates.rootogram.copy()
 

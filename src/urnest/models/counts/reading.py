@@ -8,16 +8,16 @@ import numpy as np
 import xarray as xr
 
 from urnest.errors import DataError
-from urnest.models.hazard.reading import read_units
+from urnest.models.hazard.reading import covariate_columns, read_units
 from urnest.models.hazard.spells import Spells
 from urnest.tables.columns import Columns
-from urnest.tables.design import design_matrix, formula_columns
+from urnest.tables.design import design_matrix
 
 
 def read_counts(columns: Columns, options: dict[str, Any]) -> xr.Dataset:
     """``options`` are those of ``PoissonMixture.fit``."""
     needed = [options[name] for name in ("count", "exposure", "frequency")]
-    needed += formula_columns(options["covariates"], columns)
+    needed += covariate_columns(columns, options["covariates"], [options["count"]])
     columns = columns.complete(needed, labels=[options["group"]], drop_missing=options["drop_missing"])
     counts, frequency = columns.counts(options["count"]), columns.frequency(options["frequency"])
     exposure = read_exposure(columns, options["exposure"])

@@ -17,7 +17,8 @@ from urnest.models.mixture.fit import numbers
 from urnest.models.mixture.latents import thinned
 from urnest.models.mixture.population import Population
 from urnest.results.diagnostics import describe
-from urnest.tables.columns import Columns, Table
+from urnest.results.problems import Problem
+from urnest.tables.columns import Table
 
 _ROUNDED = {"up": "up to", "down": "down to", "nearest": "to the nearest of the"}
 _CHECK_DRAWS = 200
@@ -62,7 +63,7 @@ class DurationFit(HazardFit):
         """
         if kind not in KINDS:
             raise DataError(f"`kind` is {kind!r}. Choose 'survival', 'hazard' or 'median'.")
-        cases, after = self.cases(None if table is None else Columns(table), unit), _times("after", after)
+        cases, after = self.cases(self.new_rows(table), unit), _times("after", after)
         if after.size > 1:
             raise DataError(f"`after` has {after.size} times. Give one.")
         if kind == "median":
@@ -158,8 +159,8 @@ class DurationFit(HazardFit):
         if not missed.any():
             return []
         return [
-            f"The model misses the observed survival at {missed.sum()} of the {missed.size} times checked, so "
-            "its form of hazard may not suit these data."
+            f"The model misses the observed survival at {missed.sum()} of the {missed.size} times checked, "
+            "so its form of hazard may not suit these data."
         ]
 
     def _time_methods(self) -> list[str]:
@@ -182,6 +183,20 @@ class DurationFit(HazardFit):
             else "product-limit estimate (Kaplan and Meier 1958)"
         )
         return [*found, f"The fitted survival was checked against the {estimator}."]
+
+    def cautions(self) -> list[Problem]:
+        found, resolution = super().cautions(), self.data.attrs["options"]["resolution"]
+        times = self.spells.upper[self.spells.has_gap & (self.spell_counts > 0)]
+        if not resolution or times.size < 10 or resolution < 0.01 * np.median(times):
+            return found
+        # Times on one grid, whatever its origin, all point the same way round a circle of one step.
+        if np.abs(np.exp(2j * np.pi * times / resolution).mean()) > 0.5:
+            return found
+        message = (
+            f"`resolution` is {resolution:g}, but the times of the events are not {resolution:g} apart. Each was "
+            "still read as an interval that wide. Check that it is in the unit of the times, or leave it out."
+        )
+        return [*found, Problem("off_grid", "caution", message)]
 
     def _describe_times(self) -> dict[str, Any]:
         options, resolution = self.data.attrs["options"], self.data.attrs["resolution"]

@@ -22,8 +22,10 @@ from urnest.models.mixture.problem import Distinct
 from urnest.models.mixture.wording import estimate
 from urnest.results.diagnostics import describe
 from urnest.results.problems import Problem
-from urnest.tables.columns import Columns, listing
+from urnest.tables.columns import Columns, Table, listing
 from urnest.tables.design import apply_design
+
+_FEWEST_GROUPS = 5
 
 
 class Cases(NamedTuple):
@@ -113,6 +115,10 @@ class HazardFit(MixtureFit):
             )
         return single[found]
 
+    def new_rows(self, table: Table | None) -> Columns | None:
+        """A table to predict for, with the fit's codes for a blank."""
+        return None if table is None else Columns(table, missing=self.data.attrs["options"]["missing"])
+
     def cases(self, columns: Columns | None, unit: Any) -> Cases:
         """The rows to predict for. Without a table they are the units themselves, or one average row."""
         places = None if unit is None else self._unit_places(unit)
@@ -185,9 +191,8 @@ class HazardFit(MixtureFit):
                 cause, step = f"Against {levels[name]}, {name}", 1.0
             found.append(f"{cause} multiplies {outcome} by {estimate(np.exp(step * logs))}.")
         if ranked.size > 2 and clear.sum() > 3:
-            found.append(
-                f"There are clear effects of {listed(self.covariates[j] for j in ranked[clear[ranked]][3:])} too."
-            )
+            rest = listed(self.covariates[place] for place in ranked[clear[ranked]][3:])
+            found.append(f"There are also clear effects of {rest}.")
         if not clear.all():
             found.append(f"The 95% interval includes 1 for {listed(np.array(self.covariates)[~clear])}.")
         return found
@@ -221,6 +226,12 @@ class HazardFit(MixtureFit):
         counted = self.spells if self.spell_counts.all() else self.spells.take(self.spell_counts > 0)
         apart = [self.covariates[place] for place in separated(counted)]
         found = [Problem("separation", "caution", self._separation(apart))] if apart else []
+        if self.grouped and self.size < _FEWEST_GROUPS and self.law != "none":
+            message = (
+                f"The rows fall into too few groups ({self.size}), so the priors decided how groups differ, "
+                "any prediction for a new group, and the effect of any covariate constant within groups."
+            )
+            found.append(Problem("few_groups", "caution", message))
         if "coef" in self.priors:
             return found + self._prior_cautions("coef", named=apart)
         return found

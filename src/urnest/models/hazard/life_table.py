@@ -106,7 +106,7 @@ def expected_hazards(spells: Spells, counts: Floats, edges: Floats, model: Model
     low, high = model.shape * span[0] + model.log_rates.min(1), model.shape * span[1] + model.log_rates.max(1)
     if model.others is not None:
         high = np.logaddexp(high, model.others.max(axis=1))
-    # Survival depends on one number, so a table a draw stands in for a sum over atoms at every spell and time.
+    # Survival depends on one number, so a table for each draw saves summing over atoms for every spell.
     grid = np.linspace(low - 0.01, high + 0.01, _TABLE)
     table = log_survival(grid, model.population)
     hazards = np.empty((model.shape.size, edges.size - 1))
@@ -122,7 +122,7 @@ def expected_hazards(spells: Spells, counts: Floats, edges: Floats, model: Model
 
 
 def _still_running(logs: Floats) -> Floats:
-    """The chance that a spell is running when each period starts. The last columns are its interval's ends."""
+    """The chance that a spell is running when each period starts. Its interval's ends come last."""
     starts, lower, upper = logs[:, :-3], logs[:, -2:-1], logs[:, -1:]
     left = np.exp(np.minimum(starts - lower, 0)) - np.exp(upper - lower)
     return np.where(starts >= lower, 1.0, left.clip(0) / np.maximum(-np.expm1(upper - lower), 1e-300))

@@ -10,7 +10,8 @@ import pandas as pd
 
 from urnest.engine.jit import Floats, Integers
 from urnest.errors import DataError
-from urnest.tables.columns import Columns
+from urnest.tables.columns import Columns, as_number
+from urnest.tables.design import formula_columns
 from urnest.tables.rounding import find_resolution, interval_bounds
 
 _ENOUGH_EVENTS = 20  # fewer could lie on a coarser grid than the other times by chance
@@ -24,6 +25,15 @@ def read_times(columns: Columns, name: Any, **allowed: bool) -> Floats:
     return times
 
 
+def covariate_columns(columns: Columns, formula: Any, outcomes: Sequence[Any]) -> list[str]:
+    """The columns that the covariates read, which must not be those that the model explains."""
+    names = formula_columns(formula, columns)
+    for name in (columns.resolve(outcome) for outcome in outcomes if outcome is not None):
+        if name in names:
+            raise DataError(f"Column {name!r} is what the model explains. Take it out of `covariates`.")
+    return names
+
+
 def read_events(columns: Columns, name: Any, value: Any) -> Any:
     """Whether each spell ended in the event. Without a column, all did."""
     if name is None and value is not None:
@@ -33,15 +43,13 @@ def read_events(columns: Columns, name: Any, value: Any) -> Any:
 
 def stated_resolution(resolution: Any) -> float | None:
     """A resolution as a number; a timedelta becomes days, as the times do."""
-    if (
-        resolution is None
-        or isinstance(resolution, int | float | np.number)
-        and not isinstance(resolution, np.timedelta64)
-    ):
-        return None if resolution is None else float(resolution)
+    if resolution is None:
+        return None
+    if not isinstance(resolution, np.timedelta64) and not np.isnan(as_number(resolution)):
+        return as_number(resolution)
     try:
         return float(pd.Timedelta(resolution) / pd.Timedelta(days=1))
-    except ValueError:
+    except (TypeError, ValueError):
         raise DataError(
             f"`resolution` is {resolution!r}. Give the width of rounding, or 0 for exact times."
         ) from None

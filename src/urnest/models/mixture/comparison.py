@@ -50,8 +50,8 @@ class Loo:
             return text
         worst = self.pointwise["pareto_k"][self.pointwise["frequency"] > 0].nlargest(min(self.unreliable, 3))
         return (
-            f"{text}\nThe estimate is optimistic for {self.unreliable:,} of the units, which sway the fit too "
-            f"much to be left out by reweighting (most of all {listed(worst.index)})."
+            f"{text}\nThe estimate is optimistic for {self.unreliable:,} of the units, which sway the "
+            f"fit too much to be left out by reweighting (most of all {listed(worst.index)})."
         )
 
 

@@ -168,7 +168,7 @@ class MixtureFit(Fit):
         return xr.DataArray(values, coords, ("chain", "draw", "unit"))
 
     def loo(self, draws: int | None = None) -> Loo:
-        """How well the fit predicts each unit when that is left out. ``urnest.compare`` ranks several fits."""
+        """How well the fit predicts each unit when that is left out. See also ``urnest.compare``."""
         return loo(self, draws)
 
     def to_datatree(self, *, log_likelihood: bool = False) -> xr.DataTree:

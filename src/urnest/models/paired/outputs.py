@@ -62,10 +62,11 @@ class PairedFit(DurationFit):
             "higher" if np.median(ratio) > 1 else "lower",
             max((ratio > 1).mean(), (ratio < 1).mean()),
         )
+        sure = "over 0.99" if chance > 0.99 else f"{chance:.2f}"
         return [
             f"Within a pair, the hazard of {second} is {estimate(ratio)} times that of {first}, so {second} "
             f"lasts {estimate(1 / ratio)} times as long.",
-            f"The probability that it has the {direction} hazard is {'over 0.99' if chance > 0.99 else f'{chance:.2f}'}.",
+            f"The probability that it has the {direction} hazard is {sure}.",
             *self._spread_findings("pairs"),
             *self._check_findings(),
         ]
@@ -93,7 +94,7 @@ class PairedFit(DurationFit):
 
     def describe(self) -> dict[str, Any]:
         arms = {
-            place: f"{label} ({events:,.0f} events, {self.size - events:,.0f} censored)"
+            place: f"{label} ({events:,.0f} with the event, {self.size - events:,.0f} censored)"
             for place, label, events in zip(
                 ("first", "second"), self.arms, self._events_by_arm(), strict=True
             )

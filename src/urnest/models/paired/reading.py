@@ -35,8 +35,8 @@ def read_pairs(columns: Columns, options: dict[str, Any]) -> xr.Dataset:
     wide = {"first", "second"} <= given <= set(_WIDE)
     if not wide and not {"pair", "arm", "time"} <= given <= set(_LONG):
         raise DataError(
-            "Give `first` and `second` for a table with a row for each pair, or else `pair`, `arm` and `time` "
-            "for one with a row for each member."
+            "Give `first` and `second` for a table with a row for each pair, or else `pair`, `arm` and "
+            "`time` for one with a row for each member."
         )
     needed = [options[name] for name in (*_WIDE, "time", "event", "frequency")]
     columns = columns.complete(
@@ -59,11 +59,11 @@ def read_pairs(columns: Columns, options: dict[str, Any]) -> xr.Dataset:
     ]
     resolution = options["resolution"]
     if resolution is None:
-        used = (
+        all_times, all_events = (
             np.concatenate([part[arm.rows] for part, arm in zip(parts, arms, strict=True)])
             for parts in (times, happened)
         )
-        resolution = recognise_resolution(*used, np.tile(frequency, 2))
+        resolution = recognise_resolution(all_times, all_events, np.tile(frequency, 2))
     bounds = [
         np.array(event_bounds(arm.columns, arm.time, time, event, resolution, options["rounding"]))[
             :, arm.rows
@@ -107,8 +107,16 @@ def _wide_arms(columns: Columns, options: dict[str, Any]) -> tuple[list[_Arm], A
 def _long_arms(columns: Columns, options: dict[str, Any]) -> tuple[list[_Arm], Any, int]:
     pair, _ = columns.labels(options["pair"])
     arm, labels = columns.labels(options["arm"])
+    if labels.size < 2:
+        raise DataError(
+            f"Column {options['arm']!r} is always {listing(labels)}. Name the column with two arms."
+        )
+    stray = np.isin(arm, np.argsort(-np.bincount(arm), kind="stable")[2:])
     columns.refuse(
-        options["arm"], arm > 1, f"has {labels.size} arms ({listing(labels)})", "Keep the rows of two"
+        options["arm"],
+        stray,
+        f"has {labels.size} arms ({listing(labels)})",
+        "Keep the rows of two, spelled alike",
     )
     repeated = pd.Index(2 * pair + arm).duplicated(keep=False)
     columns.refuse(
@@ -130,13 +138,14 @@ def _long_arms(columns: Columns, options: dict[str, Any]) -> tuple[list[_Arm], A
 
 
 def _arm_order(columns: Columns, labels: Any, options: dict[str, Any]) -> list[int]:
-    """The first arm is the reference; or the first category, or the first in sorted order, as for a factor."""
+    """First comes the reference, or else the first category or the first in sorted order."""
     names, reference = [str(label) for label in labels], options["reference"]
     if reference is not None:
         matches = [name == str(reference) or as_number(name) == as_number(reference) for name in names]
         if not any(matches):
             raise DataError(
-                f"Column {options['arm']!r} has no arm {reference!r}. Set `reference` to one of {listing(labels)}."
+                f"Column {options['arm']!r} has no arm {reference!r}. "
+                f"Set `reference` to one of {listing(labels)}."
             )
         return [0, 1] if matches[0] else [1, 0]
     if declared := columns.categories(options["arm"]):

@@ -9,9 +9,10 @@ from urnest.models.rasch.likelihood import Booklets
 from urnest.results.problems import Problem, listed
 
 
-def unseen_scores(categories: Floats, top: Integers) -> Integers:
-    """The (item, score) pairs that nobody earned."""
-    return np.argwhere((categories == 0) & (np.arange(categories.shape[1]) <= top[:, None]))
+def _runs(scores: Integers) -> str:
+    """Such as "1 or 3 to 8"."""
+    runs = np.split(scores, np.flatnonzero(np.diff(scores) > 1) + 1)
+    return " or ".join(f"{run[0]} to {run[-1]}" if run.size > 1 else f"{run[0]}" for run in runs)
 
 
 def score_cautions(categories: Floats, top: Integers, items: list[str], summing: bool) -> list[Problem]:
@@ -29,11 +30,12 @@ def score_cautions(categories: Floats, top: Integers, items: list[str], summing:
             f"and the prior decided its size.{spread} Leave such items out, or set `reference` to another."
         )
         found.append(Problem("constant_item", "caution", message))
-    if unused := [f"{score} on {items[j]}" for j, score in unseen_scores(categories, top) if not constant[j]]:
+    unseen = (categories == 0) & (np.arange(categories.shape[1]) <= top[:, None]) & ~constant[:, None]
+    if unused := [f"{_runs(np.flatnonzero(unseen[j]))} on {items[j]}" for j in np.flatnonzero(unseen.any(1))]:
         message = (
             f"Nobody scored {listed(unused)}. The scores were kept as given, and the prior decided the steps "
             f"next to each unused one.{spread} If a score cannot occur, renumber that item's scores from 0 "
-            "without gaps."
+            "without gaps. If a high one stands for a blank, list it in `missing`."
         )
         found.append(Problem("unused_category", "caution", message))
     return found

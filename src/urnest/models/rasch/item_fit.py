@@ -95,7 +95,7 @@ def item_fit(fit: RaschFit, sample: Sample) -> ItemFit:
         groups += members @ np.stack([people, counts @ values, people * expected])
     columns = {"people": fit.categories.sum(axis=1).astype(np.int64)}
     columns["mean_score"], checks = fit.categories @ values / columns["people"], {}
-    for name, (observed, replicated) in zip(("infit", "outfit"), np.moveaxis(statistics, 0, 2), strict=True):
+    for name, (observed, replicated) in zip(("infit", "outfit"), np.stack(statistics, axis=2), strict=True):
         columns |= dict(
             zip((name, f"{name}_lower", f"{name}_upper"), _check(observed, replicated), strict=True)
         )
@@ -132,7 +132,7 @@ def _residuals(sample: Sample, draw: int, rng: Generator) -> tuple[Floats, Float
 
 
 def local_dependence(fit: RaschFit, sample: Sample) -> tuple[pd.DataFrame, dict[str, list[float]]]:
-    """The correlation of each pair's residuals, the strongest evidence first; and a check of the strongest."""
+    """The correlation of each pair's residuals, the clearest first, and a check of the clearest."""
     rng, (items, common) = fit.generator("replicated pairs"), _paired_items(sample, len(fit.items))
     first, second = np.nonzero(common)
     names, people = np.array(fit.items, object)[items], common[first, second]

@@ -138,7 +138,8 @@ class RaschFit(MixtureFit):
     def plausible_values(self, count: int = 5) -> pd.DataFrame:
         """Draws of everyone's ability, a column each. Analyse each column and pool the results.
 
-        They know the answers and nothing else about a person, so differences between groups come out too small.
+        They know the answers and nothing else about a person, so differences between groups come out too
+        small.
         """
         values = self.latent(draws_for(count, 0)).values.T
         return pd.DataFrame(values, self.unit_index(self.data), [f"pv{place + 1}" for place in range(count)])
@@ -187,8 +188,8 @@ class RaschFit(MixtureFit):
         return self.fit_of_items.table.copy()
 
     def local_dependence(self, most: int | None = 10) -> pd.DataFrame:
-        """The pairs of items whose residuals are most clearly correlated, given ability, with the 95% range of
-        one independent pair. Among many pairs, some leave it by chance.
+        """The pairs of items whose residuals are most clearly correlated, given ability, with the 95% range
+        of one independent pair. Among many pairs, some leave it by chance.
 
         Pairs with under 30 people in common are left out, and so are all but the 400 most answered items.
         """
@@ -227,14 +228,14 @@ class RaschFit(MixtureFit):
         if self.law != "none":
             low, high = map(figure, self.reported_population.pooled_quantiles([0.1, 0.9]))
             found.append(
-                f"About 80% of abilities lie between {low} and {high} logits, and the test measures them with a "
-                f"reliability of {self.reliability():.2f}."
+                f"About 80% of abilities lie between {low} and {high} logits, and the test measures "
+                f"them with a reliability of {self.reliability():.2f}."
             )
         table = self.item_fit()
         off = table[(table["infit"] < table["infit_lower"]) | (table["infit"] > table["infit_upper"])]
         worst = off.index[np.argsort(-(off["infit"] - 1).abs().to_numpy())]
         found.append(
-            f"Infit is outside its expected range for {len(off):,} of the {len(table):,} items: {listed(worst)}."
+            f"Infit is out of range for {len(off):,} of the {len(table):,} items: {listed(worst)}."
             if len(off)
             else "Every item's infit is within its expected range."
         )

@@ -71,8 +71,8 @@ def _worst(fit: RaschFit, count: int) -> Any:
 
 
 def item_curves(fit: RaschFit, items: Sequence[Any] | None = None) -> Figure:
-    """The expected score at each ability, with its 95% band, and the mean scores of up to six groups of people
-    by ability (points). Of more than 12 items, those that fit worst are shown.
+    """The expected score at each ability, with its 95% band, and the mean scores of up to six groups of
+    people by ability (points). Of more than 12 items, those that fit worst are shown.
     """
     places = _worst(fit, _MOST_CURVES) if items is None else fit.item_places(items)
     low, high = fit.latent_range()
@@ -99,8 +99,8 @@ def item_curves(fit: RaschFit, items: Sequence[Any] | None = None) -> Figure:
 
 
 def item_fit(fit: RaschFit) -> Figure:
-    """Infit and outfit, with the ranges expected of an item that fits. Above its range an item is noisier than
-    the others, and below it sharper. Of more than 30 items, those that fit worst are shown.
+    """Infit and outfit, with the ranges expected of an item that fits. Above its range an item is noisier
+    than the others, and below it sharper. Of more than 30 items, those that fit worst are shown.
     """
     table = fit.item_fit().iloc[_worst(fit, 30)]
     rows = np.arange(len(table))

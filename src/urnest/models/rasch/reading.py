@@ -15,6 +15,10 @@ from urnest.tables.columns import Columns
 BLANK = -1
 MOST_STEPS = 30
 MOST_CELLS = 500_000_000
+_NO_ITEM = (
+    "If the column is no item, name it as `id` or `frequency`, or list the `items`. If the table has a row for "
+    "each answer, set `item` and `response`."
+)
 _ABOVE_TOP = "has scores above the highest that was fitted", "Correct them, or fit these people with the rest"
 
 
@@ -42,7 +46,10 @@ def with_scores(data: xr.Dataset) -> xr.Dataset:
     if data.attrs["untaken"]:
         data = data.isel(item=top != BLANK)
     if data.sizes["item"] < 2:
-        raise DataError(f"Only {data.sizes['item']} item has answers. Give at least two, one column each.")
+        found = (
+            f"Only {listed(data['item'].values)} has answers" if data.sizes["item"] else "No item has answers"
+        )
+        raise DataError(f"{found}. Give at least two items, a column each, or set `item` and `response`.")
     if top.max() > 1 and not (answers == 0).any():
         raise DataError(
             f"No answer in {listed(data['item'].values)} is 0, so the scores seem to start at 1. "
@@ -115,14 +122,9 @@ def _scores(columns: Columns, name: str, partial_credit: bool) -> Any:
             problem = f"has scores that are not whole numbers from 0 to {MOST_STEPS}"
             remedy = "Recode them; half points can be doubled"
         else:
-            problem, remedy = (
-                "has answers other than 0 and 1",
-                "Recode them, or set `partial_credit` for 0, 1, 2, ...",
-            )
-        elsewhere = (
-            "List a code for a blank in `missing`. If the column is no item, name it as `id` or list `items`"
-        )
-        columns.refuse(name, bad, problem, f"{remedy}. {elsewhere}")
+            problem = "has answers other than 0 and 1"
+            remedy = "Recode them, or set `partial_credit` for scores of 0, 1, 2 and so on"
+        columns.refuse(name, bad, problem, f"{remedy}. List a code for a blank in `missing`")
     scores[blank] = BLANK
     return scores
 
@@ -132,6 +134,18 @@ def _refuse_identifier(columns: Columns, name: str, scores: Any) -> None:
     if 5 <= scores.size <= MOST_STEPS + 1 and np.unique(scores).size == scores.size:
         remedy = "It looks like an identifier: name it as `id`, or list the items in `items`"
         columns.refuse(name, scores > 1, "differs in every row", remedy)
+
+
+def _refuse_total(items: Sequence[str], answers: Any) -> None:
+    """A column of total scores would pass for a partial credit item."""
+    if len(items) < 4 or len(answers) < 10:
+        return
+    place = answers.max(axis=0).argmax()
+    total, everything = answers[:, place], answers.sum(axis=1, dtype=np.int32, where=answers != BLANK)
+    if total.max() > 1 and ((everything == 2 * total) | (total == BLANK)).all():
+        raise DataError(
+            f"Column {items[place]!r} is the sum of the others. Leave it out, or list the `items`."
+        )
 
 
 def _read_wide(columns: Columns, options: dict[str, Any]) -> tuple[Any, Any, Any, Sequence[str]]:
@@ -146,11 +160,13 @@ def _read_wide(columns: Columns, options: dict[str, Any]) -> tuple[Any, Any, Any
         try:
             answers[:, place] = _scores(columns, name, options["partial_credit"])
         except DataError as error:
-            if "`id`" in str(error) or not columns.is_factor(name):
+            if options["items"] is not None:
                 raise
-            raise DataError(f"{error} If the column is no item, name it as `id` or list `items`.") from None
+            raise DataError(f"{error} {_NO_ITEM}") from None
         if options["items"] is None:
             _refuse_identifier(columns, name, answers[:, place])
+    if options["items"] is None and options["partial_credit"]:
+        _refuse_total(items, answers)
     people = columns.index
     if options["id"] is not None:
         person, people = columns.labels(options["id"])
@@ -163,8 +179,9 @@ def _read_long(columns: Columns, options: dict[str, Any]) -> tuple[Any, Any, Any
     (person, people), (item, items) = columns.labels(options["id"]), columns.labels(options["item"])
     if people.size * items.size > MOST_CELLS:
         raise DataError(
-            f"Columns {options['id']!r} and {options['item']!r} give {people.size:,} people by {items.size:,} "
-            f"items; the limit is {MOST_CELLS:,} cells. Check the two columns, or fit a sample of the people."
+            f"Columns {options['id']!r} and {options['item']!r} give {people.size:,} people by "
+            f"{items.size:,} items; the limit is {MOST_CELLS:,} cells. Check the two columns, or fit a "
+            "sample of the people."
         )
     scores = _scores(columns, options["response"], options["partial_credit"])
     given = scores != BLANK

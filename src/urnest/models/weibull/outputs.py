@@ -43,8 +43,8 @@ class WeibullFit(DurationFit):
         return self._ratios(self.coef_draws)
 
     def time_ratios(self) -> pd.DataFrame:
-        """Time ratios, exp(-coef/shape): what one more unit of a covariate multiplies the duration by, for one
-        unit and for the population alike, and the probability that it lengthens it.
+        """Time ratios, exp(-coef/shape): what one more unit of a covariate multiplies the duration by, for
+        one unit and for the population alike, and the probability that it lengthens it.
         """
         return self._ratios(-self.coef_draws / self.shape_draws[..., None])
 
@@ -75,10 +75,11 @@ class WeibullFit(DurationFit):
         return found + self._spread_findings("groups" if self.grouped else "units") + self._check_findings()
 
     def methods(self) -> list[str]:
+        shared = " shared within each group" * self.grouped
         effects = " and by the exponential of a linear function of the covariates" * bool(self.covariates)
         return [
-            f"Durations were given a Weibull hazard, multiplied by a frailty{' shared within each group' * self.grouped}"
-            f"{effects}: a mixed proportional hazard model (Heckman and Singer 1984).",
+            f"Durations were given a Weibull hazard, multiplied by a frailty{shared}{effects}: "
+            "a mixed proportional hazard model (Heckman and Singer 1984).",
             self._mixing_methods(),
             *self._time_methods(),
         ]
@@ -101,6 +102,8 @@ class WeibullFit(DurationFit):
         spells, counts = self.spells, self.spell_counts
         found: dict[str, Any] = {"spells": int(counts.sum()), "events": self.events}
         found["censored"] = found["spells"] - self.events
+        if unseen := counts[(spells.lower == spells.entry) & np.isinf(spells.upper)].sum():
+            found["censored at once, which tells nothing"] = int(unseen)
         if spells.entry.any():
             found["delayed entries"] = int(counts[spells.entry > 0].sum())
         return found | self._describe_times() | self._describe_design() | super().describe()

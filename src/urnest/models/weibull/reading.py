@@ -10,6 +10,7 @@ import xarray as xr
 from urnest.engine.jit import Floats
 from urnest.errors import DataError
 from urnest.models.hazard.reading import (
+    covariate_columns,
     event_bounds,
     read_events,
     read_times,
@@ -18,14 +19,18 @@ from urnest.models.hazard.reading import (
 )
 from urnest.models.hazard.spells import Spells
 from urnest.tables.columns import Columns
-from urnest.tables.design import design_matrix, formula_columns
+from urnest.tables.design import design_matrix
 
 
 def read_spells(columns: Columns, options: dict[str, Any]) -> xr.Dataset:
     """``options`` are those of ``Weibull.fit``."""
+    if isinstance(options["time"], list) and len(options["time"]) == 1:
+        options = options | {"time": options["time"][0]}
     time, interval = options["time"], isinstance(options["time"], list)
     needed = [options[name] for name in ("event", "entry", "frequency")] + ([] if interval else [time])
-    needed += formula_columns(options["covariates"], columns)
+    needed += covariate_columns(
+        columns, options["covariates"], [options["event"], *(time if interval else [time])]
+    )
     columns = columns.complete(needed, labels=[options["group"]], drop_missing=options["drop_missing"])
     frequency, resolution = columns.frequency(options["frequency"]), options["resolution"]
     if interval:
@@ -42,9 +47,9 @@ def read_spells(columns: Columns, options: dict[str, Any]) -> xr.Dataset:
     if options["entry"] is not None:
         entry = read_times(columns, options["entry"])
         remedy = "A spell must end after its entry: correct these rows or remove them"
-        blank = interval & (last == 0)
+        blank, exits = interval & (last == 0), " and ".join(map(repr, time if interval else [time]))
         columns.refuse(
-            options["entry"], (entry >= last) & ~blank, f"is not before the exit in {time!r}", remedy
+            options["entry"], (entry >= last) & ~blank, f"is not before the exit in {exits}", remedy
         )
     if not ((last > 0) & (frequency > 0)).any():
         raise DataError(f"Column {time!r} has no time above 0. Give how long each spell lasted.")
@@ -72,9 +77,9 @@ def _read_intervals(columns: Columns, options: dict[str, Any]) -> tuple[Floats, 
     lower = np.nan_to_num(read_times(columns, first, blanks=True))
     upper = np.nan_to_num(read_times(columns, second, blanks=True, infinite=True), nan=np.inf, posinf=np.inf)
     columns.refuse(
-        second, upper < lower, f"is before {first!r}", "Put the lower end first, or correct the rows"
+        second, upper == 0, "has events by time 0", "Leave the upper end blank for a censored spell"
     )
     columns.refuse(
-        second, upper == 0, "has events by time 0", "Leave the upper end blank for a censored spell"
+        second, upper < lower, f"is before {first!r}", "Put the lower end first, or correct the rows"
     )
     return lower, upper
