@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 import urnest as un
+from urnest.cli.choosing import FAMILIES
 
 LABELS = ["<script>alert(1)</script>", "$5 to $10", "a\\b/c", "東京 Ελλάς", "=1+1"]
 
@@ -28,6 +29,13 @@ SAMPLES = {
     "weibull": Sample("weibull", "Weibull", {"time": "time", "event": "event", "covariates": "dose + label"}),
     "paired": Sample("paired", "PairedExponential", {"first": LABELS[0], "second": LABELS[1]}),
     "counts": Sample("counts", "PoissonMixture", {"count": "count", "covariates": "dose + label"}),
+    **{
+        family: Sample(f"selection --family {family}", model, {"value": LABELS[1]})
+        for family, model in FAMILIES.items()
+    },
+    "meta": Sample(
+        "meta", "MetaAnalysis", {"effect": "effect", "se": "se", "direction": "positive", "label": "study"}
+    ),
 }
 
 
@@ -38,6 +46,12 @@ def table(name, n=60):
         return pd.DataFrame(answers.astype(int), columns=LABELS).assign(id=[f"{row:03}" for row in range(n)])
     if name == "paired":
         return pd.DataFrame(rng.exponential([20, 10], (n, 2)).round(1) + 0.1, columns=LABELS[:2])
+    if name in FAMILIES:
+        values = rng.poisson(4, n) if name == "poisson" else rng.gamma(4, 1, n).round(1)
+        return pd.DataFrame({LABELS[1]: values})
+    if name == "meta":
+        se, studies = rng.uniform(0.1, 0.4, 15).round(2), [*LABELS, *(f"Study {row}" for row in range(10))]
+        return pd.DataFrame({"study": studies, "effect": rng.normal(0.3, se).round(2), "se": se})
     rows = pd.DataFrame({"dose": rng.normal(size=n).round(2), "label": np.resize(["0 mg", *LABELS], n)})
     if name == "weibull":
         return rows.assign(time=np.ceil(20 * rng.weibull(1.5, n)), event=(rng.random(n) < 0.8).astype(int))

@@ -63,6 +63,28 @@ def test_priors_and_lists_of_columns(urnest):
     assert record["priors"]["difficulty"] == "Normal(mean=0, sd=2)"
 
 
+def test_a_known_population_and_an_interval(urnest):
+    line = "selection normal.csv --family normal --draws 50 --json --population"
+    assert "population" not in strict(urnest(f"{line} 100")[1])["summary"]
+    assert strict(urnest(f"{line} 'PowerLaw(2)'")[1])["priors"]["population"] == "PowerLaw(gamma=2)"
+    studies = table("meta").eval("low = effect - 1.959963984540054 * se").eval("high = 2 * effect - low")
+    studies.to_csv("limits.csv", index=False)
+    line = "meta limits.csv --effect effect --direction positive --seed 1 --draws 50 --json"
+    by_limits, by_se = (strict(urnest(f"{line} {way}")[1]) for way in ("--interval low high", "--se se"))
+    assert by_limits["summary"]["mean"]["mean"] == pytest.approx(by_se["summary"]["mean"]["mean"], abs=0.05)
+
+
+def test_certify(urnest):
+    urn = "PowerUrn(1, 0.5, Normal(0, 1))"
+    assert strict(urnest(f"certify rasch --mixing '{urn}' --json")[1])["covered"] is False
+    model = un.NormalSelection(selection=un.DirichletProcess(1, un.Normal(0, 2)))
+    for sd in 1, 2:
+        line = f"certify selection --family normal --selection '{model.selection!r}' --truth sd={sd} --json"
+        assert strict(urnest(line)[1]) == model.certify(sd=sd).to_dict()
+    fitted("paired").save("fit.nc")
+    assert fitted("paired").certificate().theorem in urnest("certify fit.nc")[1]
+
+
 def test_a_run_that_did_not_converge_exits_with_3(urnest):
     status, out, _ = urnest("example --draws 10")
     assert status == 3
@@ -82,6 +104,11 @@ def test_a_run_that_did_not_converge_exits_with_3(urnest):
         ("example --draws many", "--draws"),
         ("example --seed -1", "seed"),
         ("report weibull.csv", "not a stored fit"),
+        ("selection normal.csv --family normal --rate 'Gamma(1, 1)'", "takes --mean"),
+        ("meta meta.csv --effect effect --se se", "--direction"),
+        ("certify selection", "--family"),
+        ("certify weibul", "Choose from"),
+        ("certify weibull --truth shape", "name=value"),
         ("nonsense", "nonsense"),
     ],
 )

@@ -8,7 +8,7 @@ from typing import NoReturn
 
 from cyclopts import App, CycloptsError, Parameter
 
-from urnest.cli import mixtures, stored
+from urnest.cli import mixtures, selection, stored, theory
 from urnest.cli.running import BAD_INPUT, INTERRUPTED, Invocation, say
 from urnest.errors import DataError
 from urnest.version import VERSION
@@ -18,6 +18,9 @@ COMMANDS: list[Callable[..., int]] = [
     mixtures.weibull,
     mixtures.paired,
     mixtures.counts,
+    selection.selection,
+    selection.meta,
+    theory.certify,
     stored.report,
     mixtures.example,
 ]

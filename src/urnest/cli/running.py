@@ -57,7 +57,11 @@ def parsed(**texts: str | None) -> dict[str, Any]:
     values = {}
     for name, text in stated(**texts).items():
         try:
-            values[name] = text if text.isidentifier() else parse_prior(text)
+            values[name] = (
+                text
+                if re.fullmatch(r"(?!True$|False$|None$|inf$)[A-Za-z][\w-]*", text)
+                else parse_prior(text)
+            )
         except DataError as error:
             raise DataError(f"`{name}`: {error}") from error
     return values
@@ -146,6 +150,7 @@ def _record(fit: Fit) -> dict[str, Any]:
         "priors": {name: str(prior) for name, prior in fit.priors.items()},
         "data": fit.describe(),
         "notes": fit.notes(),
+        "certificate": fit.certificate().verdict,
         "run": asdict(fit.run),
     }
     if fit.known_sensitivity is not None:

@@ -134,7 +134,7 @@ def _writer(name: str, values: pd.Series, decimals: int | None) -> Callable[[Any
     decimals = {"ess": 0, "tail_ess": 0, "r_hat": 3}.get(name, decimals)
     if decimals is None and (sizes == np.rint(sizes)).all() and sizes.max(initial=0) < 1e9:
         decimals = 0
-    if decimals is None and len(sizes) > 8 and np.quantile(sizes, 0.2) > 0.03 and sizes.max() < 100:
+    if decimals is None and len(sizes) > 1 and np.quantile(sizes, 0.2) > 0.03 and sizes.max() < 100:
         decimals = 3 if np.median(sizes) < 2 else 2
     return lambda value: (
         _fact(None if pd.isna(value) else value)

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from urnest.results.model import Model
+    from urnest.theory.certificate import Certificate
 
 
 @dataclass(frozen=True)
@@ -109,6 +110,10 @@ class Fit:
                 "observed_data": self.data.drop_attrs(),
             }
         )
+
+    def certificate(self, **truth: Any) -> Certificate:
+        """Which consistency theorem covers this fit's priors and design; see ``Model.certify``."""
+        return self.model.certify(self, **truth)
 
     def sensitivity(self, *, progress: bool | None = None) -> pd.DataFrame:
         """How each quantity moves when each prior is given twice and half its spread. It may take refits.
@@ -199,6 +204,7 @@ class Fit:
                 *block("Priors", [f"{name}: {prior}" for name, prior in self.priors.items()]),
                 *("", "Estimates", textwrap.indent(table, "  ")),
                 *block("Notes", self.notes()),
+                *block("Certificate", [self.certificate().verdict]),
                 *block("Problems", [f"{each.severity}: {each.message}" for each in self.problems]),
             ]
         )

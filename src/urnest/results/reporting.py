@@ -25,6 +25,7 @@ ESTIMATES = (
     "Posterior summaries. With probability 0.95 a quantity lies between lower and upper. "
     "ESS is the number of independent draws that the run is worth."
 )
+SOURCES = {"paper": "", "derived": "(Not in the paper: urnest's derivation.)", "declared": "(As declared.)"}
 DIAGNOSTICS_REFERENCE = (
     "Vehtari, A., Gelman, A., Simpson, D., Carpenter, B. and Bürkner, P.-C. (2021). Rank-normalization, "
     "folding, and localization: an improved R-hat for assessing convergence of MCMC. Bayesian Analysis 16, "
@@ -59,6 +60,7 @@ def notebook(fit: Fit) -> str:
         Section("Data", _data(fit)),
         Section("Priors", [Facts(fit.priors)]),
         Section("Estimates", [Table(fit.summary(), most_rows=ROWS_IN_A_NOTEBOOK), *fit.notes()]),
+        Section("Certificate", [fit.certificate().verdict]),
         Section("Problems", [*_alerts(fit, "failure"), *_alerts(fit, "caution")]),
     ]
     return page.fragment(fit.model.title, _subtitle(fit), sections)
@@ -131,7 +133,15 @@ def _convergence(fit: Fit) -> str:
 
 
 def _certificate(fit: Fit) -> list[Block]:
-    return []
+    certificate = fit.certificate()
+    conditions = {
+        f"{each.name}: {each.status}": " ".join(
+            [each.reason, f"Remedy: {each.remedy}" * bool(each.remedy), SOURCES[each.source]]
+        )
+        for each in certificate.conditions
+    }
+    rate = f" The rate is {certificate.rate}." if certificate.rate else ""
+    return [certificate.verdict, f"The theorem: {certificate.guarantee}{rate}", Facts(conditions)]
 
 
 def _sensitivity(fit: Fit) -> list[Block]:
