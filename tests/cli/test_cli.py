@@ -74,6 +74,12 @@ def test_a_known_population_and_an_interval(urnest):
     assert by_limits["summary"]["mean"]["mean"] == pytest.approx(by_se["summary"]["mean"]["mean"], abs=0.05)
 
 
+def test_a_group_typed_in_two_ways_gets_a_caution(urnest):
+    table("counts").assign(town=["bern", *["Bern"] * 29, *["Basel"] * 30]).to_csv("t.csv", index=False)
+    out = urnest("counts t.csv --count count --group town --draws 20")[1]
+    assert "taken as different: 'bern' and 'Bern'" in " ".join(out.split())
+
+
 def test_certify(urnest):
     urn = "PowerUrn(1, 0.5, Normal(0, 1))"
     assert strict(urnest(f"certify rasch --mixing '{urn}' --json")[1])["covered"] is False

@@ -78,6 +78,13 @@ def test_refusals(frame, formula, message):
         design_matrix(formula, Columns(frame))
 
 
+def test_levels_that_look_mistyped_must_be_meant():
+    columns = Columns({"g": ["Bern", "bern.", "Basel", "Bern"]})
+    with pytest.raises(DataError, match=r"levels 'Bern' and 'bern\.'"):
+        design_matrix("g", columns)
+    assert design_matrix("C(g)", columns).names == ["g=Bern", "g=bern."]
+
+
 def test_an_unseen_level_is_refused(frame):
     recipe = design_matrix("g", Columns(frame)).recipe
     with pytest.raises(DataError, match=r"never saw: row 1 \('w'\)"):

@@ -43,6 +43,7 @@ def workbook(path, **sheets):
         PLAIN.replace("1200.25", '"1,200.25"'),
         PLAIN.replace("\n", "\r\n"),
         PLAIN.replace("\n", "\r"),
+        PLAIN.replace("1.5", "\uff11\uff0e\uff15"),
         PLAIN.replace(",", " , "),
         PLAIN.replace("\n", ",\n") + ",,,\n,,,\n",
         PLAIN.replace("\n", "\n\n"),
@@ -65,7 +66,7 @@ def test_encodings(encoding):
     assert read(GERMAN, encoding).to_dict("list") == CLEAN
 
 
-@pytest.mark.parametrize("title", ["", "Catalogue\n\n", "# Exported today\n"])
+@pytest.mark.parametrize("title", ["", "Catalogue\n\n", "# Exported today\n", "sep=;\n", "```csv\n"])
 @pytest.mark.parametrize("rows", ["4.1\n5\n4.25\n", "4,1\n5\n4,25\n", '"4,1"\n5\n"4,25"\n'])
 def test_one_column(title, rows):
     assert read(f"{title}group size\n{rows}").to_dict("list") == {"group size": [4.1, 5, 4.25]}
@@ -201,6 +202,8 @@ def test_limits_on_text(tmp_path):
             + "1," * limits.MOST_COLUMNS
             + "1\n"
         )
+    with pytest.raises(DataError, match="rows; the limit"):
+        read("x\n1\n" + "\n" * limits.MOST_ROWS, encoding="utf-8")
     with pytest.raises(DataError, match="cells"):
         read("x," * 10_000 + "y\n" + "1,2\n" * 10_000, delimiter=",")
 
@@ -212,6 +215,9 @@ def test_a_small_workbook_that_unpacks_huge(tmp_path, monkeypatch):
         sheet.write("XFD1048576", 1)
     with pytest.raises(DataError, match="spans 1,048,576 rows"):
         read_table(tmp_path / "corner.xlsx")
+    with monkeypatch.context() as patch, pytest.raises(DataError, match="limit of 11 values"):
+        patch.setattr(limits, "MOST_WORKBOOK_VALUES", 11)
+        read_table(workbook(tmp_path / "full.xlsx", Data=ROWS))
     monkeypatch.setattr(limits, "MOST_UNPACKED_BYTES", 2**20)
     with zipfile.ZipFile(workbook(tmp_path / "packed.xlsx", Data=ROWS), "a", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/padding.xml", b" " * 2**21)

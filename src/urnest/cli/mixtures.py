@@ -22,7 +22,7 @@ from urnest.cli.options import (
     Shared,
     Switch,
 )
-from urnest.cli.running import Typed, fit_file, fit_table, parsed, say
+from urnest.cli.running import Typed, fit_file, fit_table, parsed, read, say
 
 
 def rasch(
@@ -56,9 +56,10 @@ def rasch(
         reference: The item to fix at zero. By default the difficulties sum to zero.
         anchors: Difficulties to fix, such as "{'Q1': -0.5, 'Q7': 1.2}".
     """
+    table = read(file, shared)
     model = un.Rasch(**parsed(difficulty=difficulty, mixing=mixing, anchors=anchors), reference=reference)
     columns = {"items": items, "id": id, "item": item, "response": response}
-    return fit_file(model, file, shared, invocation, **columns, partial_credit=partial_credit)
+    return fit_file(model, table, shared, invocation, **columns, partial_credit=partial_credit)
 
 
 def weibull(
@@ -89,10 +90,11 @@ def weibull(
         shape: The prior on the shape, such as 'LogNormal(0, 1)'.
         coef: The prior on each coefficient, such as 'Normal(0, 1)'.
     """
+    table = read(file, shared)
     model = un.Weibull(**parsed(shape=shape, coef=coef, mixing=mixing))
     spells = {"time": time, "event": event, "event_value": event_value, "entry": entry, "group": group}
     grid = {"resolution": resolution, "rounding": rounding}
-    return fit_file(model, file, shared, invocation, **spells, **grid, covariates=covariates)
+    return fit_file(model, table, shared, invocation, **spells, **grid, covariates=covariates)
 
 
 def paired(
@@ -133,11 +135,12 @@ def paired(
         reference: The arm of a long table that counts as first. By default, the first in sorted order.
         ratio: The prior on the ratio, such as 'LogNormal(0, 1)'.
     """
+    table = read(file, shared)
     model = un.PairedExponential(**parsed(ratio=ratio, mixing=mixing))
     wide = {"first": first, "second": second, "first_event": first_event, "second_event": second_event}
     long = {"pair": pair, "arm": arm, "time": time, "event": event, "reference": reference}
     codes = {"event_value": event_value, "resolution": resolution, "rounding": rounding}
-    return fit_file(model, file, shared, invocation, **wide, **long, **codes)
+    return fit_file(model, table, shared, invocation, **wide, **long, **codes)
 
 
 def counts(
@@ -161,9 +164,10 @@ def counts(
         group: The column that names the units whose counts share a rate.
         coef: The prior on each coefficient, such as 'Normal(0, 1)'.
     """
+    table = read(file, shared)
     model = un.PoissonMixture(**parsed(coef=coef, mixing=mixing))
     columns = {"count": count, "exposure": exposure, "covariates": covariates, "group": group}
-    return fit_file(model, file, shared, invocation, **columns)
+    return fit_file(model, table, shared, invocation, **columns)
 
 
 def example(*, sampling: Sampling = USUAL.sampling, output: Output = USUAL.output, invocation: Typed) -> int:

@@ -18,6 +18,7 @@ from urnest.errors import DataError
 
 if TYPE_CHECKING:
     from urnest.results.fit import Fit
+    from urnest.tables.tabulating import FileTable
 
 BAD_INPUT, NOT_CONVERGED, INTERRUPTED = 2, 3, 130
 CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -67,14 +68,20 @@ def parsed(**texts: str | None) -> dict[str, Any]:
     return values
 
 
-def fit_file(model: Any, file: str, shared: Shared, invocation: Invocation, **options: Any) -> int:
-    """Fit ``model`` to a file. A list of columns may be typed with spaces or with commas."""
-    from urnest.tables.columns import Columns
+def read(file: str, shared: Shared) -> FileTable:
+    """The file's table. Commands read before they import a model, so a bad file is refused at once."""
     from urnest.tables.reading import read_file
 
     table = read_file(file, **asdict(shared.reading))
     for note in table.notes:
         say(note)
+    return table
+
+
+def fit_file(model: Any, table: FileTable, shared: Shared, invocation: Invocation, **options: Any) -> int:
+    """Fit ``model`` to a file. A list of columns may be typed with spaces or with commas."""
+    from urnest.tables.columns import Columns
+
     columns = Columns(table)
     for name, words in options.items():
         if isinstance(words, list):

@@ -20,7 +20,7 @@ from urnest.cli.options import (
     Rounding,
     Shared,
 )
-from urnest.cli.running import Typed, fit_file, parsed
+from urnest.cli.running import Typed, fit_file, parsed, read
 
 
 def selection(
@@ -46,9 +46,10 @@ def selection(
             By default it is unknown.
         minimum: The smallest value that could have been recorded.
     """
+    table = read(file, shared)
     model = build_model("selection", priors, family)
     grid = {"minimum": minimum, "resolution": resolution, "rounding": rounding}
-    return fit_file(model, file, shared, invocation, value=value, **parsed(population=population), **grid)
+    return fit_file(model, table, shared, invocation, value=value, **parsed(population=population), **grid)
 
 
 def meta(
@@ -98,8 +99,9 @@ def meta(
         coef: The prior on each moderator's coefficient.
         selection: The prior on the chance of publication, such as 'Steps([0.025, 0.5])'.
     """
+    table = read(file, shared)
     model = un.MetaAnalysis(**parsed(mean=mean, tau=tau, coef=coef, selection=selection))
     effects = {"effect": effect, "direction": direction, "scale": scale}
     precision = {"se": se, "variance": variance, "interval": interval, "level": level, "size": size}
     studies = {"moderators": moderators, "exempt": exempt, "exempt_value": exempt_value, "label": label}
-    return fit_file(model, file, shared, invocation, **effects, **precision, **studies)
+    return fit_file(model, table, shared, invocation, **effects, **precision, **studies)

@@ -15,7 +15,7 @@ import xarray as xr
 from urnest.errors import DataError
 from urnest.priors.prior import Prior
 from urnest.results.diagnostics import SUMMARY_COLUMNS, convergence_problems, diagnose
-from urnest.results.problems import Problem
+from urnest.results.problems import Problem, label_cautions
 from urnest.results.sensitivity import sensitivity, sensitivity_cautions
 from urnest.results.writing import Target, check_writable, replacing
 from urnest.version import VERSION
@@ -97,6 +97,7 @@ class Fit:
     @cached_property
     def _problems(self) -> list[Problem]:
         found = convergence_problems(self.diagnostics, fixed_draws=self.run.draws) + self.cautions()
+        found += label_cautions(self.data)
         return sorted(found, key=lambda problem: problem.severity != "failure")
 
     def to_datatree(self) -> xr.DataTree:

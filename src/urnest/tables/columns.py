@@ -40,6 +40,17 @@ def as_number(value: Any) -> float:
         return np.nan
 
 
+def look_alikes(labels: Iterable[Any]) -> list[str]:
+    """Pairs of labels that differ only in case, spacing, width or a final full stop, as typing errors do."""
+    first: dict[str, str] = {}
+    texts = dict.fromkeys(label for label in labels if isinstance(label, str))
+    twins = (
+        (first.setdefault(_folded(unicodedata.normalize("NFKC", text)).rstrip("."), text), text)
+        for text in texts
+    )
+    return [f"{_shown(twin)} and {_shown(text)}" for twin, text in twins if twin != text]
+
+
 def _shown(value: Any) -> str:
     if isinstance(value, str):
         return repr(str(value if len(value) <= 60 else value[:57] + "..."))

@@ -15,7 +15,7 @@ import pandas as pd
 
 from urnest.errors import DataError
 from urnest.tables import transforms
-from urnest.tables.columns import Columns, as_number, listing
+from urnest.tables.columns import Columns, as_number, listing, look_alikes
 
 Formula: TypeAlias = str | Sequence[str] | None
 # A variable is a dict: its "name", its expression's "tree", and a factor's "levels", reference first.
@@ -144,6 +144,11 @@ def _learn_levels(variable: Variable, columns: Columns, weights: np.ndarray) -> 
     if len(levels) > MOST_COVARIATES:
         raise DataError(
             f"Covariate {name!r} has {len(levels):,} levels ({listing(levels, 3)}). Merge levels."
+        )
+    if tree is variable["tree"] and declared is None and (twins := look_alikes(levels)):
+        raise DataError(
+            f"Covariate {name!r} has the levels {twins[0]}. Spell them alike, or write C({name}) if they "
+            "differ."
         )
     if reference is not None:
         if _level_name(reference) not in levels:

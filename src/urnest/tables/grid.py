@@ -91,10 +91,8 @@ def split(text: str, delimiter: str | None) -> Grid:
     """The cells of delimited text."""
     import clevercsv
 
-    # Bytes, because a StringIO would take four bytes a character.
-    stream = io.TextIOWrapper(io.BytesIO(text.replace("\0", "").encode()), encoding="utf-8", newline=None)
-    sample = [line for line in stream.read(SAMPLE_CHARACTERS).split("\n") if line.strip()][:SAMPLE_LINES]
-    stream.seek(0)
+    text = text.replace("\0", "")
+    sample = [line for line in text[:SAMPLE_CHARACTERS].splitlines() if line.strip()][:SAMPLE_LINES]
     if delimiter is None:
         dialect = clevercsv.Detector().detect("\n".join(sample), delimiters=DELIMITERS)
         if dialect is None:
@@ -103,8 +101,11 @@ def split(text: str, delimiter: str | None) -> Grid:
     delimiter = {"tab": "\t", "\\t": "\t"}.get(delimiter, delimiter)
     if len(delimiter) != 1 or delimiter in '"\r\n':
         raise DataError(f"`delimiter` is {delimiter!r}. Give one character, such as ';', or 'tab'.")
-    height = max(text.count("\n"), text.count("\r"), 1)
+    height = text.count("\n") or text.count("\r") or 1
+    limits.check_shape(height, max(map(len, csv.reader(sample, delimiter=delimiter)), default=1))
     limits.check_shape(height, text.count(delimiter) // height + 1)
+    # Bytes, because a StringIO would take four bytes a character.
+    stream = io.TextIOWrapper(io.BytesIO(text.encode()), encoding="utf-8", newline=None)
     return gather(_records(stream, delimiter), delimiter)
 
 

@@ -17,6 +17,7 @@ TOTALS = re.compile(
     r"|totale|totaal|suma|soma|promedio|итого|всего|合计|合計|합계)( ?\(.*\))?:?",
     re.IGNORECASE,
 )
+WRAPPING = re.compile(r"```\w*|sep=.?")  # a Markdown fence, or a hint for Excel
 AS_IT_STANDS = "If it is data, state `header` as {}, and every row below that line is taken as it stands"
 
 
@@ -32,8 +33,8 @@ class Layout:
 def find_layout(grid: Grid, numerals: Numerals, header: int | None, skip: Iterable[int]) -> Layout:
     """`header` and `skip` are line numbers. Below a stated header, every row is data."""
     used = grid.codes.any(axis=1) & ~np.isin(grid.lines, list(skip))
-    for end in np.flatnonzero(used)[-1:]:
-        used[end] = grid.row(end)[0] != "```"  # a table pasted with its Markdown fence
+    for end in [*np.flatnonzero(used)[:1], *np.flatnonzero(used)[-1:]]:
+        used[end] = not WRAPPING.fullmatch(str(grid.row(end)[0]))
     rows = np.flatnonzero(used)
     if not len(rows):
         raise DataError("The file is empty. Export the table again.")

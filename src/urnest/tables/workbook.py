@@ -3,6 +3,8 @@
 import io
 import re
 import zipfile
+import zlib
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -13,7 +15,7 @@ from urnest.tables import limits
 from urnest.tables.grid import Grid, gather
 from urnest.tables.numerals import Numerals
 
-FILLED_CELL = re.compile(rb"""c\b[^<>]*? r=["']([A-Z]+)(\d+)["'][^<>]*(?<!/)>""")
+FILLED_CELL = re.compile(rb"""["']([A-Z]+)(\d{0,12})["'][^<>]*(?<!/)>""")
 ROWS_OF_A_TABLE = 2
 
 
@@ -25,7 +27,7 @@ def read_sheet(data: bytes, sheet: str | int | None) -> tuple[Grid, str]:
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         name = _only_table(book) if sheet is None else _named(book.sheet_names, sheet)
         rows = book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
-    except (CalamineError, zipfile.BadZipFile, EOFError) as error:
+    except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError) as error:
         raise DataError(f"The workbook is empty, damaged or locked ({error}). Save it again.") from error
     return _grid(rows), name
 
@@ -71,16 +73,30 @@ def _check_size(archive: zipfile.ZipFile) -> None:
     """Sheets are loaded as full rectangles, so one value in a far corner can take all the memory."""
     limits.check_unpacked(sum(part.file_size for part in archive.infolist()))
     for part in archive.infolist():
-        height = width = 0
-        with archive.open(part) as stream:  # reading to the end also proves the stated size true
-            rest = b""
-            while chunk := stream.read(2**20):
-                if "sheet" in part.filename.lower():
-                    cells = FILLED_CELL.findall(rest + chunk)
-                    rest = chunk[-200:]
-                    height = max(height, max((int(row) for _, row in cells), default=0))
-                    width = max(width, max(map(_column_number, {letters for letters, _ in cells}), default=0))
-                    limits.check_shape(height, width, workbook=True)
+        values = height = width = 0
+        for chunk in _chunks(archive, part):  # reading to the end also proves the stated size true
+            values += chunk.count(b"</c>") + chunk.count(b":c>")
+            limits.check_values(values)
+        for chunk in _chunks(archive, part) if values else ():
+            last_row, last_column = _extent(chunk)
+            height, width = max(height, last_row), max(width, last_column)
+            limits.check_shape(height, width, workbook=True)
+
+
+def _extent(chunk: bytes) -> tuple[int, int]:
+    """The last row and the furthest column that hold a value. Cells that are only formatted do not count."""
+    last = next(filter(None, map(FILLED_CELL.match, reversed(chunk.split(b" r=")))), None)
+    # Without their digits, the cells of a column are alike, and only one of them need be looked at.
+    kinds = filter(None, map(FILLED_CELL.match, set(chunk.translate(None, b"0123456789").split(b" r="))))
+    return int(last[2] or 0) if last else 0, max((_column_number(cell[1]) for cell in kinds), default=0)
+
+
+def _chunks(archive: zipfile.ZipFile, part: zipfile.ZipInfo) -> Iterator[bytes]:
+    """A part in pieces that overlap enough for every tag to lie whole in one."""
+    with archive.open(part) as stream:
+        chunk = b""
+        while more := stream.read(2**18):
+            yield (chunk := chunk[-200:] + more)
 
 
 def _column_number(letters: bytes) -> int:
