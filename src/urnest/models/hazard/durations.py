@@ -193,8 +193,8 @@ class DurationFit(HazardFit):
         if np.abs(np.exp(2j * np.pi * times / resolution).mean()) > 0.5:
             return found
         message = (
-            f"`resolution` is {resolution:g}, but the times of the events are not {resolution:g} apart. Each was "
-            "still read as an interval that wide. Check that it is in the unit of the times, or leave it out."
+            f"`resolution` is {resolution:g}, but the times of the events are not {resolution:g} apart. "
+            "Each was still read as an interval that wide. Check its unit, or leave it out."
         )
         return [*found, Problem("off_grid", "caution", message)]
 

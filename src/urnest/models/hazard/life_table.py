@@ -3,6 +3,7 @@
 The first is Kaplan and Meier's, or Turnbull's where the events' intervals overlap. It chains the hazards of
 whoever is at risk, and that mix changes with censoring and entry. So the model's curve chains its own hazards
 for the same spells, which keeps the two comparable even if censoring or entry depends on the covariates.
+Turnbull's estimate is biased if the times of the visits do, and nothing here allows for that.
 """
 
 from __future__ import annotations
@@ -13,14 +14,14 @@ import numpy as np
 import pandas as pd
 from numpy.random import Generator
 
-from urnest.engine.jit import Floats
+from urnest.engine.jit import Floats, Integers
 from urnest.models.hazard.curves import log_survival
 from urnest.models.hazard.spells import Spells
 from urnest.models.mixture.population import Population
 
 _SAME = 1e-9  # times this close, relatively, differ only by rounding error
 _MOST_ROUNDS = 2000
-_PERIODS = 30
+_PERIODS = 25
 _TABLE = 400
 _REPLICATES = 10
 COLUMNS = ["at_risk", "observed", "median", "lower", "upper", "replicated_lower", "replicated_upper"]
@@ -95,8 +96,10 @@ class Model(NamedTuple):
 def expected_hazards(spells: Spells, counts: Floats, edges: Floats, model: Model, shared: bool) -> Floats:
     """The model's chance of an event in each period for those at risk in it, along (draw, period)."""
     ends = np.where(spells.has_gap, spells.upper, spells.lower)
-    present = (spells.entry[:, None] < edges[1:]) & (ends[:, None] > edges[:-1] * (1 + _SAME))
-    weights = counts[:, None] * present
+    # A spell that enters or is censored within a period counts for the part of it that was watched.
+    watched = np.minimum(np.where(spells.all_events > 0, np.inf, ends)[:, None], edges[1:])
+    watched -= np.maximum(spells.entry[:, None], edges[:-1])
+    weights = counts[:, None] * watched.clip(0) * (ends[:, None] > edges[:-1] * (1 + _SAME))
     times = np.column_stack(
         [np.broadcast_to(edges, (counts.size, edges.size)), *[spells.lower, ends] * shared]
     )
@@ -128,6 +131,14 @@ def _still_running(logs: Floats) -> Floats:
     return np.where(starts >= lower, 1.0, left.clip(0) / np.maximum(-np.expm1(upper - lower), 1e-300))
 
 
+def _period_ends(hazards: Floats) -> Integers:
+    """Periods short enough that the mix at risk changes little in one: few events, and a small fall."""
+    fall = 1 - np.cumprod(1 - hazards)
+    levels = np.linspace(0, 1, _PERIODS + 1)[1:]
+    by_count, by_fall = np.ceil(levels * fall.size) - 1, np.searchsorted(fall, levels * fall[-1])
+    return np.unique(np.append(by_count, by_fall)).astype(np.int64)
+
+
 def life_table(
     spells: Spells, counts: Floats, resolution: float, model: Model, rng: Generator
 ) -> pd.DataFrame:
@@ -138,7 +149,7 @@ def life_table(
     if used.size:
         times, at_risk, events = (values[used] for values in steps[:3])
         hazards = events / np.maximum(at_risk, 1e-300)
-        last = np.unique(np.linspace(0, used.size, _PERIODS + 1)[1:].round().astype(int).clip(1)) - 1
+        last = _period_ends(hazards)
         first = np.append(0, last[:-1] + 1)
         expected = expected_hazards(spells, counts, np.append(start, times[last]), model, steps.overlapping)
         bands = np.full((5, last.size), np.nan)

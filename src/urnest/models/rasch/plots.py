@@ -38,7 +38,7 @@ def person_item_map(fit: RaschFit) -> Figure:
     above.set(ylabel="people", yticks=[], ylim=(0, None), xlim=(grid[0], grid[-1]))
     below.set_xlabel("logits")
     if not named:
-        below.hist(seen, 40, (grid[0], grid[-1]), color=RED, alpha=0.6)
+        below.hist(seen, 40, range=(grid[0], grid[-1]), color=RED, alpha=0.6)
         below.set_ylabel("steps" if numbered else "items")
         below.invert_yaxis()
         return figure

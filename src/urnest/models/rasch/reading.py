@@ -16,8 +16,8 @@ BLANK = -1
 MOST_STEPS = 30
 MOST_CELLS = 500_000_000
 _NO_ITEM = (
-    "If the column is no item, name it as `id` or `frequency`, or list the `items`. If the table has a row for "
-    "each answer, set `item` and `response`."
+    "If the column is no item, name it as `id` or `frequency`, or list the `items`. If the table has a "
+    "row for each answer, set `item` and `response`."
 )
 _ABOVE_TOP = "has scores above the highest that was fitted", "Correct them, or fit these people with the rest"
 
