@@ -15,7 +15,7 @@ from scipy import special
 from urnest.engine.jit import Floats
 from urnest.engine.selection.target import Plan
 
-_NODES = np.linspace(0.0, 1.0, 129)
+_NODES = np.linspace(0.0, 1.0, 193)
 _TOLERANCE = 1e-4
 _LARGEST = 1e15  # counts past this are no longer whole numbers in a double
 
@@ -44,7 +44,8 @@ class SizePrior:
             )
             missed = np.clip(np.rint(missed), low, high)
             terms = seen * special.log_expit(logits) + missed * special.log_expit(-logits)
-            terms += self._log_density(seen + missed) - special.betaln(missed + 1, seen)
+            with np.errstate(over="ignore"):
+                terms += self._log_density(seen + missed) - special.betaln(missed + 1, seen)
             inside = terms >= terms.max(1, keepdims=True) - 25
             inside[:, 1:] |= inside[:, :-1].copy()
             inside[:, :-1] |= inside[:, 1:].copy()

@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.random import Generator
 
 from urnest.engine import laws, vector
 from urnest.engine.hmc import new_phase, tuned_step
-from urnest.engine.hyperparameters import start_hyperparameters, update_base, update_concentration
+from urnest.engine.hyperparameters import start_hyperparameters, update_concentration
 from urnest.engine.jit import Floats, Integers, entry, kernel
 from urnest.engine.records import refer
 from urnest.engine.runner import Draws
+from urnest.engine.selection.step_base import move_base
 from urnest.engine.selection.step_flow import flow
 from urnest.engine.selection.step_moves import rearrange
 from urnest.engine.selection.steps import (
@@ -39,16 +40,9 @@ NEGLECTED = 1e-3
 MOST_CONCENTRATION = 200
 
 
-class Effort(NamedTuple):
-    """What a sweep consists of."""
-
-    rounds: int = 3
-    heavy_moves: int = 16
-    dust_moves: int = 3
-    leaps: int = 20
-    local: float = 0.5
-    lightest: float = 1.0
-    heaviest: float = 0.2
+_ROUNDS = 3  # to a sweep
+_LEAPS = 20
+_HEAVY_MOVES = 16
 
 
 class _Record(NamedTuple):
@@ -63,14 +57,24 @@ class _Record(NamedTuple):
 
 
 @kernel
-def _update_hyperparameters(steps: Steps, rng: Generator) -> None:
-    count, locations = steps.count[0], steps.trial[: steps.count[0]]
-    for atom in range(count):
-        locations[atom, 0] = steps.atoms[
-            atom, THRESHOLD if steps.hyper.base[0, 0] == laws.GEOMETRIC else LOCATION
-        ]
-    update_base(steps.hyper, locations, rng)
-    update_concentration(steps.hyper, count, steps.tuning[CUTOFF], rng)
+def _dust_moves(steps: Steps) -> int:
+    """The number of atoms is all that tells a concentration, so one that is learned needs many."""
+    return 3 if steps.hyper.concentration_prior[0] == laws.FIXED else 30
+
+
+@kernel
+def _round(steps: Steps, target: Target, tuned: int, rng: Generator) -> None:
+    tuning = steps.tuning
+    ratio = flow(steps, target, _LEAPS, rng)
+    if tuned >= 0:
+        tuning[LEAP] = min(tuned_step(tuning[LEAP], ratio, 0.75, 3.0 * tuned), 2.0)
+    single = tuning[TYPICAL] / (target.size + 10)  # about the share that lets one value through
+    least = laws.log_uniform(single, 0.2 * tuning[TYPICAL], rng)
+    rearrange(steps, target, max(least, tuning[CUTOFF]), _HEAVY_MOVES, 0.5, rng)
+    rearrange(steps, target, tuning[CUTOFF], _dust_moves(steps), 0.0, rng)
+    update_concentration(steps.hyper, steps.count[0], tuning[CUTOFF], rng)
+    if steps.learns_base:
+        move_base(steps, target, single * laws.log_uniform(0.03, 3.0, rng), rng)
 
 
 @kernel
@@ -87,32 +91,17 @@ def _keep(record: _Record, draw: int, steps: Steps, target: Target) -> None:
 
 @entry
 def _run(
-    state: Steps,
-    goal: Target,
-    effort: Effort,
-    record: _Record,
-    done: int,
-    thin: int,
-    tuned: int,
-    rng: Generator,
+    state: Steps, goal: Target, record: _Record, done: int, thin: int, tuned: int, rng: Generator
 ) -> int:
     """Go on from ``done`` sweeps until the record is full or room is short. Tune unless ``tuned`` is -1."""
-    steps, target, tuning = refer(state), refer(goal), state.tuning
+    steps, target = refer(state), refer(goal)
     for atom in range(steps.count[0]):
         place(steps, steps.atoms[atom], steps.atoms[atom, LOCATION], steps.atoms[atom, SHARE])
     for sweep in range(done, record.selected.size * thin):
-        if steps.count[0] + effort.rounds * (effort.heavy_moves + effort.dust_moves) >= steps.atoms.shape[0]:
+        if steps.count[0] + _ROUNDS * (_HEAVY_MOVES + _dust_moves(steps)) >= steps.atoms.shape[0]:
             return sweep
-        for _ in range(effort.rounds):
-            ratio = flow(steps, target, effort.leaps, rng)
-            if tuned >= 0:
-                tuning[LEAP] = min(tuned_step(tuning[LEAP], ratio, 0.75, 3.0 * (tuned + sweep)), 2.0)
-            least = tuning[TYPICAL] * laws.log_uniform(
-                effort.lightest / (target.size + 10), effort.heaviest, rng
-            )
-            rearrange(steps, target, max(least, tuning[CUTOFF]), effort.heavy_moves, effort.local, rng)
-            rearrange(steps, target, tuning[CUTOFF], effort.dust_moves, 0.0, rng)
-            _update_hyperparameters(steps, rng)
+        for _ in range(_ROUNDS):
+            _round(steps, target, tuned + sweep if tuned >= 0 else -1, rng)
         if (sweep + 1) % thin == 0:
             _keep(record, sweep // thin, steps, target)
     return record.selected.size * thin
@@ -140,7 +129,7 @@ class StepChain:
 
     def __init__(self, posterior: Posterior, rows: Rows, process: DirichletProcess, rng: Generator) -> None:
         self._posterior, self._binding, self._rng = posterior, posterior.bind(), rng
-        self._effort, self._tuned = Effort(), 0
+        self._tuned = 0
         positive = process.bases[0].support == "positive"
         middles = np.where(np.isfinite(rows.lower), (rows.lower + rows.upper) / 2, rows.upper)
         places = np.log(np.maximum(middles, 1e-300)) if positive else middles
@@ -151,6 +140,7 @@ class StepChain:
             rows=rows,
             rounded=bool((rows.lower < rows.upper).any()),
             positive=positive,
+            learns_base=bool(process.bases[0].learned),
             spread=spread,
             hyper=start_hyperparameters(process, rng),
             tuning=np.array([0.1 * NEGLECTED / rows.before[-1], 0.5, 0.0, 0.3]),
@@ -178,11 +168,12 @@ class StepChain:
         tuning, plan = self._steps.tuning, self._posterior.plan
         known = plan.missing > 0 or plan.knots.size > 0
         tuning[TYPICAL] = selected
-        tuning[OFFSET] = selected * (KNOWN if known else UNKNOWN / self._steps.rows.before[-1])
+        # A known size ties down even the atoms that let nothing through.
+        tuning[OFFSET] = selected * (0.6 if known else 4.0 / self._steps.rows.before[-1])
 
     def _grow(self) -> None:
-        steps, effort = self._steps, self._effort
-        capacity = 2 * steps.count[0] + effort.rounds * (effort.heavy_moves + effort.dust_moves) + 32
+        steps = self._steps
+        capacity = 2 * steps.count[0] + _ROUNDS * (_HEAVY_MOVES + _dust_moves(steps)) + 32
         self._steps = steps._replace(**_room(capacity, steps.theta.size, steps.selected.size))
         self._steps.atoms[: steps.count[0]] = steps.atoms[: steps.count[0]]
         self._steps.phase.factor[:] = steps.phase.factor
@@ -196,7 +187,7 @@ class StepChain:
             wider[:, :, : record.jump.shape[1]] = record.threshold, record.jump
             record = record._replace(threshold=wider[0], jump=wider[1])
             tuned = self._tuned if tuning else -1
-            done = _run(self._steps, target, self._effort, record, done, thin, tuned, self._rng)
+            done = _run(self._steps, target, record, done, thin, tuned, self._rng)
             if done == draws * thin:
                 break
             self._grow()
@@ -218,10 +209,7 @@ class StepChain:
         self._tuned //= 4
 
 
-KNOWN, UNKNOWN = 0.6, 4.0
-
-
-def _room(capacity: int, size: int, groups: int) -> dict:
+def _room(capacity: int, size: int, groups: int) -> dict[str, Any]:
     phase = new_phase(size + capacity, size)
     phase.scales[:] = 0.5
     return {

@@ -21,6 +21,8 @@ from urnest.engine.selection.steps import (
     TAIL,
     THRESHOLD,
     Steps,
+    copy_atoms,
+    draw_location,
     log_base,
     log_weights,
     place,
@@ -106,8 +108,7 @@ def _attempt(
     ratio -= log_weights(steps, atoms, steps.count[0], start, stop)
     if not laws.accept(ratio + plan - steps.plan[0], rng):
         return False
-    for index in range(count):
-        _copy_atom(atoms, index, steps.trial, index, 1.0)
+    copy_atoms(atoms, steps.trial, count)
     steps.count[0], steps.plan[0] = count, plan
     vector.copy(selected, proposed)
     return True
@@ -193,12 +194,11 @@ def birth(steps: Steps, target: Target, least: float, rng: Generator) -> bool:
     """Add a heavy atom from the base measure, at the expense of all the others."""
     span = math.log(1 / least - 1) + _LARGE
     odds = math.exp(_LARGE - span * rng.random())
-    scale, law = 1 / (1 + odds), steps.hyper.base[0]
+    scale = 1 / (1 + odds)
     heavy = _heavy_after(steps, scale, least)
     if heavy < 0:
         return False
-    location = laws.draw(law, rng) + (rng.random() if law[0] == laws.GEOMETRIC else 0.0)
-    place(steps, steps.fresh[0], location, odds * scale)
+    place(steps, steps.fresh[0], draw_location(steps, rng), odds * scale)
     ratio = math.log(steps.hyper.concentration[0] * span / (heavy + 1))
     return _attempt(steps, target, (_NONE, _NONE), 1, scale, ratio, rng)
 
@@ -218,7 +218,7 @@ def death(steps: Steps, target: Target, least: float, rng: Generator) -> bool:
 
 @kernel
 def rearrange(steps: Steps, target: Target, least: float, moves: int, local: float, rng: Generator) -> None:
-    """Make some moves. A share ``local`` of them keep the total of the atoms that they touch."""
+    """Make some moves. A share ``local`` of them are shifts, splits and merges; the rest, births and deaths."""
     list_heavy(steps, least)
     for _ in range(moves):
         choice, grow = rng.random(), rng.random() < 0.5

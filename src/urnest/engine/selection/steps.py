@@ -11,6 +11,8 @@ from __future__ import annotations
 import math
 from typing import NamedTuple
 
+from numpy.random import Generator
+
 from urnest.engine import laws
 from urnest.engine.hmc import Phase
 from urnest.engine.hyperparameters import Hyperparameters
@@ -37,6 +39,7 @@ class Steps(NamedTuple):
     rows: Rows
     rounded: bool
     positive: bool  # whether a location is the logarithm of its threshold
+    learns_base: bool
     spread: float  # of the data, as locations
     hyper: Hyperparameters
     tuning: Floats
@@ -65,6 +68,19 @@ def log_base(steps: Steps, location: float) -> float:
     if law[0] == laws.GEOMETRIC:
         return laws.log_shape(law, math.floor(location) + 0.0)[0] if location >= 0 else -math.inf
     return laws.log_shape(law, location)[0]
+
+
+@kernel
+def draw_location(steps: Steps, rng: Generator) -> float:
+    law = steps.hyper.base[0]
+    return laws.draw(law, rng) + (rng.random() if law[0] == laws.GEOMETRIC else 0.0)
+
+
+@kernel
+def copy_atoms(target: Floats, source: Floats, count: int) -> None:
+    for atom in range(count):
+        for column in range(TAIL + 1):
+            target[atom, column] = source[atom, column]
 
 
 @kernel
