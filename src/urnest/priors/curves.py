@@ -60,11 +60,11 @@ class Ramps(CurvePrior):
             ceiling is uniform.
     """
 
-    none: float = 0.2
+    none: float = 0.5
     cliff: float = 0.2
     location: Normal | None = None
     width: LogNormal | None = None
-    reaches_one: float = 0.5
+    reaches_one: float = 0.75
 
     def __post_init__(self) -> None:
         for name in ("none", "cliff", "reaches_one"):

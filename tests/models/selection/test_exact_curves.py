@@ -12,7 +12,7 @@ from urnest.engine.selection.curve_chain import Effort
 from urnest.models.selection import model as module
 from urnest.models.selection.cells import lay_cells, ramp_curves
 
-SIZE = 100_000
+SIZE = 150_000
 CASES = {
     "normal": (un.NormalSelection(), [-0.4, 0.31, 0.37, 0.52, 0.66, 0.9, 1.73, 2.4], {"resolution": 0}),
     "lognormal": (un.LogNormalSelection(), [1, 1, 2, 2, 2, 3, 4, 7], {"resolution": 1}),
@@ -23,9 +23,9 @@ SEEN = 8
 
 
 @cache
-def from_prior(case):
+def from_prior(case, population):
     (model, values, options), rng = CASES[case], np.random.default_rng(0)
-    fit = model.fit({"x": values}, **options, seed=0, chains=1, draws=1)
+    fit = model.fit({"x": values}, **options, population=population, seed=0, chains=1, draws=1)
     draws = {name: fit.priors[name].prior.sample(SIZE, rng) for name in model.parameters}
     if len(draws) == 2:
         mean, sd = draws
@@ -40,7 +40,10 @@ def from_prior(case):
 
 
 def compare(case, population):
-    (model, values, options), (product, draws, selected, constant) = CASES[case], from_prior(case)
+    (model, values, options), (product, draws, selected, constant) = (
+        CASES[case],
+        from_prior(case, 16 if population == 16 else None),
+    )
     if population is None:
         weights = product * selected**-SEEN
     elif isinstance(population, int):

@@ -30,7 +30,7 @@ class Effort(NamedTuple):
 
     rounds: int = 3  # of the moves below, on each rung
     curve_moves: int = 8
-    carries: int = 4
+    carries: int = 5
     theta_moves: int = 2
     easy: float = 400.0  # the most values among which one state moves freely
 
@@ -144,7 +144,7 @@ class CurveChain:
             curves,
             counts,
             *map(np.zeros, (*state, 4, *state)),  # type: ignore[call-arg]
-            present=np.zeros(slots, np.int64),
+            order=np.zeros(slots, np.int64),
             table=np.zeros(cells * posterior.sizes.size),
         )
         self._given = new_given(posterior, edges)

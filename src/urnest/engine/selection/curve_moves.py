@@ -14,7 +14,8 @@ from numpy.random import Generator
 from urnest.engine import laws, vector
 from urnest.engine.jit import Floats, Integers, kernel
 from urnest.engine.selection.centre import Given, evaluate, find_centre, set_curve
-from urnest.engine.selection.curves import FORM, LOCATION_SD, MASS, PRESENT, Curves, draw_curve
+from urnest.engine.selection.curve_proposals import propose, rescale
+from urnest.engine.selection.curves import Curves, draw_curve
 from urnest.engine.selection.target import Target, log_plan, mix, survival, weighted_logs
 
 
@@ -32,12 +33,11 @@ class Walker(NamedTuple):
     trial_position: Floats
     trial_centre: Floats
     trial_levels: Floats
-    present: Integers
+    order: Integers
     table: Floats  # survival at every edge
 
 
 _DENSITY, _WEIGHTS, _PLAN, _PRIOR = range(4)
-_LEAVE = 0.15  # the chance of proposing w = 1
 
 
 @kernel
@@ -60,75 +60,14 @@ def settle(walker: Walker, given: Given, target: Target) -> None:
 
 
 @kernel
-def _redraw(numbers: Floats, first: int, last: int, reach: float, rng: Generator) -> None:
-    """Move some numbers in a way that keeps their prior; all the way to fresh ones if ``reach`` is 1."""
-    stay = math.sqrt(1 - reach * reach)
-    for index in range(first, last + 1):
-        numbers[index] = stay * numbers[index] + reach * rng.standard_normal()
-
-
-@kernel
-def _switch(curves: Curves, numbers: Floats, slot: int) -> float:
-    """Turn a slot on or off, and return the log ratio of prior chances."""
-    chance, was_on = curves.chances[slot], numbers[slot, PRESENT] > 0
-    numbers[slot, PRESENT] = 0.0 if was_on else 1.0
-    return math.log(chance / (1 - chance)) * (-1 if was_on else 1)
-
-
-@kernel
-def _start_afresh(curves: Curves, numbers: Floats, rng: Generator) -> None:
-    for slot in range(curves.slots.shape[0]):
-        numbers[slot, PRESENT] = rng.random() < curves.chances[slot]
-        if numbers[slot, PRESENT]:
-            _redraw(numbers[slot], FORM, MASS, 1.0, rng)
-
-
-@kernel
-def _follow_past(numbers: Floats, present: Integers, past: Floats, rng: Generator) -> float:
-    """The difference between two past states has the size and the direction of a good step."""
-    one, other = past[laws.pick(past.shape[0], rng)], past[laws.pick(past.shape[0], rng)]
-    reach, ratio = laws.log_uniform(0.05, 1.0, rng), 0.0
-    for slot in present:
-        for index in range(FORM, MASS + 1):
-            before = numbers[slot, index]
-            numbers[slot, index] = after = before + reach * (one[slot, index] - other[slot, index])
-            ratio += 0.5 * (before * before - after * after)
-    return ratio
-
-
-@kernel
-def _propose(walker: Walker, past: Floats, finest: float, rng: Generator) -> float:
-    """Fill in the trial numbers and curve. Return the log ratio of priors and proposals.
-
-    Numbers that are not in use are drawn afresh when they come into use.
-    """
-    curves, numbers, present = walker.curves, walker.trial_numbers, walker.present
-    slots, count, ratio = curves.slots.shape[0], 0, 0.0
-    for slot in range(slots + 1):
+def _propose(walker: Walker, target: Target, past: Floats, power: float, rng: Generator) -> float:
+    """Fill in the trial numbers, and their curve unless the log ratio that is returned refuses them."""
+    numbers, finest = walker.trial_numbers, min(1 / math.sqrt(power * target.size), 0.5)
+    for slot in range(numbers.shape[0]):
         vector.copy(numbers[slot], walker.numbers[slot])
-    for slot in range(slots):
-        present[count] = slot
-        count += numbers[slot, PRESENT] > 0
-    choice = rng.random()
-    if not numbers[slots, PRESENT]:
-        _start_afresh(curves, numbers, rng)
-        ratio = _switch(curves, numbers, slots) + math.log(_LEAVE)
-    elif choice < _LEAVE and curves.chances[slots] < 1:
-        ratio = _switch(curves, numbers, slots) - math.log(_LEAVE)
-    elif choice < 0.25:
-        _start_afresh(curves, numbers, rng)
-    elif choice < 0.5:
-        slot = laws.pick(slots, rng)
-        _redraw(numbers[slot], FORM, MASS, 1.0, rng)
-        if 0 < curves.chances[slot] < 1:
-            ratio = _switch(curves, numbers, slot)
-    elif choice < 0.8 and count:
-        slot, reach = present[laws.pick(count, rng)], laws.log_uniform(finest, 1.0, rng)
-        first = MASS if curves.slots[slot, LOCATION_SD] == 0 else FORM + laws.pick(6, rng)
-        _redraw(numbers[slot], first if first <= MASS else FORM, min(first, MASS), reach, rng)
-    else:
-        ratio = _follow_past(numbers, present[:count], past, rng)
-    draw_curve(curves, numbers, walker.trial_levels)
+    ratio = propose(walker.curves, numbers, walker.order, past, finest, rng)
+    if ratio > -math.inf:
+        draw_curve(walker.curves, numbers, walker.trial_levels)
     return ratio
 
 
@@ -146,9 +85,12 @@ def move_curve(
 ) -> None:
     """Moves of the curve alone, which share one table of tails. ``given`` must hold the current theta."""
     terms, levels, jumps = walker.terms, walker.trial_levels, given.jumps
+    rescale(walker.curves, walker.numbers, rng)
     survival(target.likelihood, given.theta, given.edges, walker.table)
     for _ in range(moves):
-        ratio = _propose(walker, past, _finest(target, power), rng)
+        ratio = _propose(walker, target, past, power, rng)
+        if ratio == -math.inf:
+            continue
         jumps[0] = levels[0]
         for cell in range(1, levels.size):
             jumps[cell] = levels[cell] - levels[cell - 1]
@@ -159,15 +101,12 @@ def move_curve(
 
 
 @kernel
-def _finest(target: Target, power: float) -> float:
-    return min(1 / math.sqrt(power * target.size), 0.5)
-
-
-@kernel
 def carry(walker: Walker, given: Given, target: Target, past: Floats, power: float, rng: Generator) -> None:
     """Move the curve, and theta with it."""
     terms, position = walker.terms, walker.trial_position
-    ratio = _propose(walker, past, _finest(target, power), rng)
+    ratio = _propose(walker, target, past, power, rng)
+    if ratio == -math.inf:
+        return
     weights = weighted_logs(walker.counts, walker.trial_levels)
     set_curve(given, walker.trial_levels)
     find_centre(given, target, power, walker.trial_centre)

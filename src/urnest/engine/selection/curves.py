@@ -1,7 +1,8 @@
 """A prior on w as a function of independent numbers.
 
-Each *slot* may add one part to w: a cliff, or a smooth ramp. A 0 or 1 says whether it does, and four standard
-normal numbers give its form, location, width and mass. One more switch may turn all slots off: then w = 1.
+Each *slot* may add one part to w: a cliff, or a smooth ramp. A 0 or 1 says whether it does. Three
+standard normal numbers give its form, location and width, and the logarithm of a standard exponential number
+gives its mass. One more switch may turn all slots off, and then w = 1.
 The curve has one level in each of some fixed cells, and is scaled to 1 in the last.
 """
 
@@ -35,7 +36,7 @@ class Slot(NamedTuple):
     mass_power: float = 1.0
 
 
-LOCATION_SD = Slot._fields.index("location_sd")
+LOCATION_SD, MASS_SCALE, MASS_POWER = map(Slot._fields.index, ("location_sd", "mass", "mass_power"))
 
 
 class Curves(NamedTuple):
@@ -54,6 +55,7 @@ def draw_numbers(curves: Curves, size: int, rng: Generator) -> Floats:
     """Draws from the prior, along (draw, slot + 1, 5)."""
     numbers = rng.standard_normal((size, curves.chances.size, MASS + 1))
     numbers[:, :, PRESENT] = rng.random(numbers.shape[:2]) < curves.chances
+    numbers[:, :, MASS] = np.log(rng.exponential(size=numbers.shape[:2]))
     return numbers
 
 
@@ -62,7 +64,7 @@ def _add_part(levels: Floats, bounds: Floats, prior: Floats, numbers: Floats) ->
     mean, sd, cliff, log_width, log_width_sd = prior[1], prior[2], prior[3], prior[4], prior[5]
     lows, highs = bounds[:-1], bounds[1:]
     location = min(mean + sd * numbers[LOCATION], lows[-1])
-    mass = prior[6] * (-math.log1p(-upper_tail(-numbers[MASS]) * (1 - 1e-16))) ** prior[7]
+    mass = prior[MASS_SCALE] * math.exp(prior[MASS_POWER] * numbers[MASS])
     form = upper_tail(numbers[FORM]) if cliff < 1 else 0.0
     if form <= cliff:
         for cell in range(levels.size):

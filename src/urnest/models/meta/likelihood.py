@@ -68,15 +68,19 @@ class Studies(NamedTuple):
         for study in range(groups):
             inverse = math.sqrt(slopes[study])
             shifts[study], slopes[study] = (sign or 1.0) * shifts[study] * inverse, errors[study] * inverse
+        # One long loop over all the bars vectorises better than a short one for each.
         for step in range(thresholds.size):
-            z, row = thresholds[step], out[step * groups : (step + 1) * groups]
-            if z <= (-1e300 if sign else 0.0):
-                vector.fill(row, 1.0)
-                continue
+            z, row = thresholds[step] if sign else max(thresholds[step], 0.0), out[step * groups :]
             for study in range(groups):
-                row[study] = upper_tail(z * slopes[study] - shifts[study])
-            for study in range(0 if sign else groups):
-                row[study] += upper_tail(z * slopes[study] + shifts[study])
+                row[study] = z * slopes[study] - shifts[study]
+        if sign:
+            for index in range(thresholds.size * groups):
+                out[index] = upper_tail(out[index])
+            return
+        for step in range(thresholds.size):
+            row = out[step * groups :]
+            for study in range(groups):
+                row[study] = upper_tail(row[study]) + upper_tail(row[study] + 2 * shifts[study])
 
 
 def z_values(data: xr.Dataset) -> Floats:

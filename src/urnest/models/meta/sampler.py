@@ -23,7 +23,7 @@ from urnest.priors.distributions import Distribution
 from urnest.priors.urns import DirichletProcess
 from urnest.results.model import Priors
 
-EFFORT = dict(rounds=2, curve_moves=8, carries=2, theta_moves=3, easy=np.inf)
+EFFORT = dict(rounds=2, curve_moves=10, carries=1, theta_moves=3, easy=np.inf)
 
 
 def origin(data: xr.Dataset, priors: Priors) -> Floats:

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -22,7 +22,6 @@ from urnest.priors.prior import Support
 
 _REACH = 8.0  # standard deviations of the data
 _EVEN = 1.5  # cells are nearly equal within this many of the mean, and widen beyond
-DESIGN = dict(location=-0.5, location_sd=1.0, width=0.8, width_sd=0.6, floor=0.35, floor_mass=0.3, extra=0.06)
 
 
 class Cells(NamedTuple):
@@ -61,21 +60,13 @@ def lay_cells(values: Values, support: Support, *, log: bool) -> Cells:
 
 
 def scaled(prior: Ramps, centre: float, spread: float) -> Ramps:
-    """Fill in the parts of the prior that follow the data."""
-    location = prior.location or Normal(centre + DESIGN["location"] * spread, DESIGN["location_sd"] * spread)
-    return replace(
-        prior,
-        location=location,
-        width=prior.width or LogNormal(math.log(DESIGN["width"] * spread), DESIGN["width_sd"]),
-    )
+    """Fill in the parts of the prior that follow the data. Like the chances below, they come from simulation."""
+    location = prior.location or Normal(centre - 0.4 * spread, 0.8 * spread)
+    return replace(prior, location=location, width=prior.width or LogNormal(math.log(0.8 * spread), 0.4))
 
 
 def ramp_curves(prior: Ramps, bounds: Floats) -> Curves:
-    """A floor that may be absent, one ramp, and now and then up to five more."""
-    assert prior.location
-    assert prior.width
-    ramp = Slot(
-        1.0, prior.location.mean, prior.location.sd, prior.cliff, prior.width.log_mean, prior.width.log_sd
-    )
-    floor = Slot(chance=DESIGN["floor"], mass=DESIGN["floor_mass"])
-    return new_curves(prior.none, [floor, ramp, *[ramp._replace(chance=DESIGN["extra"])] * 5], bounds)
+    """Sometimes a floor, always one ramp, and now and then up to five more."""
+    location, width = cast(Normal, prior.location), cast(LogNormal, prior.width)
+    ramp = Slot(1.0, location.mean, location.sd, prior.cliff, width.log_mean, width.log_sd)
+    return new_curves(prior.none, [Slot(0.25, mass=0.3), ramp, *[ramp._replace(chance=0.04)] * 5], bounds)

@@ -29,6 +29,7 @@ from urnest.models.selection.reading import Values, read_values, stated_populati
 from urnest.models.selection.sampler import Population, SelectionSampler
 from urnest.priors.curves import NoSelection, Ramps
 from urnest.priors.distributions import Beta, Distribution, Geometric, LogNormal, Normal, Seed, check_support
+from urnest.priors.population import PowerLaw
 from urnest.priors.prior import Prior, Support
 from urnest.priors.urns import DirichletProcess
 from urnest.results.fit import PriorInForce
@@ -114,8 +115,8 @@ class SelectionModel(Model):
         data = read_values(Columns(table, missing=missing), options, self.support, zero=not self.log_scale)
         return cast(SelectionFit, self.sample(data, **sampling))
 
-    def theta_in_force(self, values: Values) -> Priors:
-        """The priors on the family's parameters."""
+    def theta_in_force(self, values: Values, *, sized: bool) -> Priors:
+        """The priors on the family's parameters. ``sized`` says that N is known, or has a proper prior."""
         return {
             name: PriorInForce(getattr(self, name) or default, getattr(self, name) is None)
             for name, default in self.default_priors(values).items()
@@ -138,8 +139,9 @@ class SelectionModel(Model):
         elif isinstance(prior, DirichletProcess) and not prior.bases:
             prior, note = prior.with_base(self._default_base(values)), "the base follows the data"
         default = self.selection is None  # type: ignore[attr-defined]
-        found = self.theta_in_force(values) | {"selection": PriorInForce(prior, default, note)}
         population = stated_population(data.attrs["options"]["population"])
+        sized = not (population is None or isinstance(population, PowerLaw))
+        found = self.theta_in_force(values, sized=sized) | {"selection": PriorInForce(prior, default, note)}
         return found | {"population": PriorInForce(population)} if isinstance(population, Prior) else found
 
     def _default_base(self, values: Values) -> Distribution:
@@ -159,7 +161,9 @@ class SelectionModel(Model):
     def sampler(self, data: xr.Dataset, priors: Priors) -> SelectionSampler:
         values, prior = Values.of(data, self.support), priors["selection"].prior
         stated = priors["population"].prior if "population" in priors else data.attrs["options"]["population"]
-        reaches_one = 1.0 if isinstance(prior, DirichletProcess) else getattr(prior, "reaches_one", 0.5)
+        reaches_one = (
+            1.0 if isinstance(prior, DirichletProcess) else getattr(prior, "reaches_one", Ramps.reaches_one)
+        )
         population = Population(stated_population(stated), values.size, reaches_one)
         if isinstance(prior, NoSelection) and isinstance(population.stated, Prior):
             population = replace(population, stated=None)

@@ -63,13 +63,15 @@ class NormalOnSomeScale(SelectionModel):
 
     def default_priors(self, values: Values) -> dict[str, Distribution]:
         (mean, sd), names = values.moments(log=self.log_scale), list(self.parameters)
-        return {names[0]: Normal(mean, sd), names[1]: LogNormal(math.log(sd), DESIGN["sd"])}
+        return {names[0]: Normal(mean, sd), names[1]: LogNormal(math.log(sd), 0.7)}
 
-    def theta_in_force(self, values: Values) -> Priors:
-        priors, (mean, sd) = super().theta_in_force(values), self.parameters
+    def theta_in_force(self, values: Values, *, sized: bool) -> Priors:
+        priors, (mean, sd) = super().theta_in_force(values, sized=sized), self.parameters
         if priors[mean].default:
-            centre = values.moments(log=self.log_scale)[0]
-            priors[mean] = PriorInForce(Normal(centre, DESIGN["mean"]), True, f"its sd is a multiple of {sd}")
+            # Selection can only raise the mean. With nothing known of the size, only this prior says how far.
+            centre, spread = values.moments(log=self.log_scale)
+            prior = Normal(centre - 0.7 * spread, 1.5 if sized or values.minimum > -math.inf else 0.75)
+            priors[mean] = PriorInForce(prior, True, f"its sd is a multiple of {sd}")
         return priors
 
     def theta_laws(self, priors: Priors) -> Floats:
@@ -85,9 +87,6 @@ class NormalOnSomeScale(SelectionModel):
             centre = priors[name].prior.mean  # type: ignore[attr-defined]
             return centre + (posterior[mean] - centre) / posterior[sd]
         return super().prior_values(name, priors, posterior)
-
-
-DESIGN = dict(mean=1.0, sd=0.7)
 
 
 @dataclass(frozen=True)
@@ -117,8 +116,12 @@ class NormalSelection(NormalOnSomeScale):
         ):
             raise DataError("Give either `mean` and `sd`, or `mean_sd` as a NormalInverseGamma.")
 
-    def theta_in_force(self, values: Values) -> Priors:
-        return {"mean_sd": PriorInForce(self.mean_sd)} if self.mean_sd else super().theta_in_force(values)
+    def theta_in_force(self, values: Values, *, sized: bool) -> Priors:
+        return (
+            {"mean_sd": PriorInForce(self.mean_sd)}
+            if self.mean_sd
+            else super().theta_in_force(values, sized=sized)
+        )
 
     def theta_laws(self, priors: Priors) -> Floats:
         if "mean_sd" not in priors:
