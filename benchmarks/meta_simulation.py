@@ -62,7 +62,7 @@ def shown(table):
 
 
 def main():
-    options = study_options(__doc__, repeats=200, draws=800).parse_args()
+    options = study_options(__doc__, repeats=200, draws=500).parse_args()
     cells = [dict(zip(GRID, values, strict=True)) for values in itertools.product(*GRID.values())]
     results = run_cells(cells, partial(replicate, draws=options.draws), options.repeats, options.results)
     results["cells"] = "all"

@@ -77,7 +77,7 @@ def replicate(cell, seed, draws):
 
 
 def main():
-    options = study_options(__doc__, repeats=100, draws=1500).parse_args()
+    options = study_options(__doc__, repeats=100, draws=1000).parse_args()
     cells = [
         {"family": family, "curve": curve, "known": known}
         for family, (*_, curves) in FAMILIES.items()

@@ -1,4 +1,4 @@
-"""Run a simulation study of the selection models cell by cell, so that a stopped study resumes."""
+"""Run a simulation study of the selection models, so that a stopped study resumes."""
 
 import argparse
 import json
@@ -9,7 +9,7 @@ import pandas as pd
 
 def study_options(description, repeats, draws):
     parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("results", type=Path, help="a file of JSON lines, one for each finished cell")
+    parser.add_argument("results", type=Path, help="a file of JSON lines, one for each finished data set")
     parser.add_argument("--repeats", type=int, default=repeats, help="data sets in a cell")
     parser.add_argument(
         "--draws", type=int, default=draws, help="of one chain; 0 for the default stopping rule"
@@ -23,21 +23,20 @@ def sampling(draws):
 
 
 def run_cells(cells, replicate, repeats, path):
-    """A row for each replicate of each cell. ``replicate(cell, seed)`` returns a dict."""
-    done = [json.loads(line) for line in path.read_text().splitlines()] if path.exists() else []
-    for number, cell in enumerate(cells):
-        if not any(each["cell"] == cell for each in done):
-            done.append(
-                {
-                    "cell": cell,
-                    "rows": [replicate(cell, 10_000 * number + repeat) for repeat in range(repeats)],
-                }
-            )
-            with path.open("a") as file:
-                print(json.dumps(done[-1]), file=file)
-    return pd.DataFrame(
-        [each["cell"] | row for each in done if each["cell"] in cells for row in each["rows"]]
-    )
+    """A row for each replicate of each cell. ``replicate(cell, seed)`` returns a dict.
+
+    The cells take turns, so a study that was stopped can be read with fewer ``repeats``.
+    """
+    done = dict(map(json.loads, path.read_text().splitlines())) if path.exists() else {}
+    rows = []
+    with path.open("a") as file:
+        for repeat in range(repeats):
+            for number, cell in enumerate(cells):
+                if (seed := 10_000 * number + repeat) not in done:
+                    done[seed] = cell | replicate(cell, seed)
+                    print(json.dumps([seed, done[seed]]), file=file, flush=True)
+                rows.append(done[seed])
+    return pd.DataFrame(rows)
 
 
 def markdown(table):

@@ -87,12 +87,13 @@ class PublicationBias(CurvePrior):
 
     Args:
         none: The chance that there is no selection.
-        free: The chance of each of two parts, smooth or sudden, that may lie at any p-value.
-        depth: Multiplies the logarithm of the factor by which selection typically cuts a study's chance.
+        free: Under selection, the chance of a part, mostly smooth, that may lie at any p-value. A second,
+            as often sudden as smooth, has a fifth of that chance.
+        depth: How severe selection is expected to be: it multiplies the logarithm of the curve's floor.
     """
 
-    none: float = 0.4
-    free: float = 0.2
+    none: float = 0.6
+    free: float = 0.6
     depth: float = 1.0
 
     def __post_init__(self) -> None:

@@ -112,7 +112,8 @@ def find_centre(given: Given, target: Target, power: float, centre: Floats) -> N
         gain = power * vector.dot(step, gradient)
         if not 0 <= gain < math.inf:
             return
-        if gain < _NEAR:
+        # Far from the anchor the density may be much flatter, so that a short step proves less.
+        if gain * (1 + 0.3 * min(power * vector.dot(centre, centre), 30.0)) < _NEAR:
             vector.add_scaled(centre, 1.0, step)
             return
         for attempt in range(6):

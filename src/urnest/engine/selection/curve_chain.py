@@ -22,7 +22,7 @@ from urnest.engine.selection.curves import PRESENT, Curves, draw_numbers
 from urnest.engine.selection.target import Posterior, Target, share_selected
 
 _RUNG = 3.0  # the ratio of neighbouring powers
-_REMEMBERED = 128  # states of the warm-up
+_REMEMBERED = 200  # states of the warm-up
 
 
 class Effort(NamedTuple):
@@ -97,9 +97,7 @@ def _run(
             for rung in range(ladder.powers.size - 1, -1, -1):
                 _walk(ladder, rung, walker, given, target, rng)
                 for slot in range(walker.numbers.shape[0] if tuning else 0):
-                    vector.copy(
-                        ladder.past[rung, ladder.sweeps[0] // 4 % _REMEMBERED, slot], walker.numbers[slot]
-                    )
+                    vector.copy(ladder.past[rung, ladder.sweeps[0] % _REMEMBERED, slot], walker.numbers[slot])
         settle(walker, given, target)
         vector.copy(record.theta[draw], given.theta)
         vector.copy(record.levels[draw], walker.levels)
@@ -125,7 +123,7 @@ class CurveChain:
         self._posterior, self._binding, self._rng = posterior, posterior.bind(), rng
         size, cells, slots = posterior.guess.size, edges.size, curves.chances.size
         rungs = 1 + round(math.log(max(counts.sum() / effort.easy, 1), _RUNG)) * (curves.chances[-1] > 0)
-        self.stages = (20, 30, 50) if rungs == 1 and size <= 2 else (40, 80, 160)
+        self.stages = (20, 40, 90) if rungs == 1 and size <= 2 else (40, 80, 160)
         numbers = draw_numbers(curves, rungs, rng)
         # A floor under every start keeps its likelihood finite. It is the first slot, if there is one.
         numbers[:, 0, PRESENT] = curves.chances[0] > 0

@@ -38,6 +38,7 @@ class Walker(NamedTuple):
 
 
 _DENSITY, _WEIGHTS, _PLAN, _PRIOR = range(4)
+_FREEDOM = 3
 
 
 @kernel
@@ -127,13 +128,19 @@ def move_theta(walker: Walker, given: Given, target: Target, power: float, rng: 
     terms, position, spread, ratio = walker.terms, walker.trial_position, 1 / math.sqrt(power), 0.0
     vector.copy(position, walker.position)
     if rng.random() < 0.6:
-        # This keeps a normal approximation in place, so it is accepted in any dimension if that is good.
+        # This keeps a t distribution around the centre in place, as a normal one with a random scale.
+        # So it is accepted in any dimension, and also far out, where selection makes theta's spread wider.
+        vector.add_scaled(position, -1.0, walker.centre)
+        before, chi_square = _FREEDOM + power * vector.dot(position, position), 0.0
+        for _ in range(_FREEDOM + position.size):
+            chi_square += rng.standard_normal() ** 2
         reach = min(0.2 + 1.6 * rng.random(), 1.0)
+        stay, spread = math.sqrt(1 - reach * reach), spread * reach * math.sqrt(before / chi_square)
         for index in range(position.size):
-            before = (position[index] - walker.centre[index]) / spread
-            after = math.sqrt(1 - reach * reach) * before + reach * rng.standard_normal()
-            position[index] = walker.centre[index] + spread * after
-            ratio += 0.5 * (after * after - before * before)
+            position[index] = stay * position[index] + spread * rng.standard_normal()
+        after = _FREEDOM + power * vector.dot(position, position)
+        ratio = 0.5 * (_FREEDOM + position.size) * math.log(after / before)
+        vector.add_scaled(position, 1.0, walker.centre)
     else:
         index = laws.pick(min(position.size, 2) if rng.random() < 0.5 else position.size, rng)
         position[index] += spread * laws.log_uniform(0.7, 4.0, rng) * rng.standard_normal()

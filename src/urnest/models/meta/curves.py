@@ -16,10 +16,7 @@ from urnest.priors.curves import NoSelection, PublicationBias, Steps
 # The one-sided p-values at which the default curve may change. A smooth curve is a staircase on them.
 LADDER = (0.975, 0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.2, 0.15, 0.1, 0.05, 0.025, 0.01, 0.005, 0.001)
 # The chance of a jump at significance, at "marginal" significance, and at a change of sign.
-_CONVENTIONS = {0.025: 0.8, 0.05: 0.3, 0.5: 0.3}
-DESIGN = dict(
-    mass=0.4, power=1.3, floor=1.0, location=1.0, location_sd=0.9, ramp=2.0, width=0.8, j=(0.6, 0.2, 0.2)
-)
+_CONVENTIONS = {0.025: 0.6, 0.05: 0.2, 0.5: 0.2}
 
 
 def to_z(p: Any, direction: str) -> Floats:
@@ -42,23 +39,10 @@ def lay_curves(prior: PublicationBias | Steps | NoSelection, direction: str) -> 
         lowest = 0.0 if direction == "two-sided" else -np.inf
         edges = to_z(LADDER, "positive")
         edges, none = edges[edges > lowest], prior.none
-        slots = [
-            Slot(
-                DESIGN["floor"], mass=DESIGN["mass"] ** prior.depth, mass_power=DESIGN["power"] * prior.depth
-            )
-        ]
-        slots += [
-            Slot(chance, -ndtri(p)) for p, chance in zip(_CONVENTIONS, DESIGN["j"]) if -ndtri(p) > lowest
-        ]
-        ramp = Slot(
-            prior.free,
-            DESIGN["location"],
-            DESIGN["location_sd"],
-            0.1,
-            math.log(DESIGN["width"]),
-            0.35,
-            DESIGN["ramp"],
-        )
+        # These numbers come from simulation. The floor is often low, or else strong bias could not be undone.
+        slots = [Slot(mass=0.15**prior.depth, mass_power=1.6 * prior.depth)]
+        slots += [Slot(chance, -ndtri(p)) for p, chance in _CONVENTIONS.items() if -ndtri(p) > lowest]
+        ramp = Slot(prior.free, 1.1, 0.7, cliff=0.1, log_width=math.log(0.8), log_width_sd=0.35, mass=2.0)
         slots += [ramp, ramp._replace(chance=prior.free / 5, cliff=0.5, mass=1.0)]
     bounds = np.concatenate([[edges[0] - 0.25], edges, [edges[-1] + 0.8]])
     return new_curves(none, slots, bounds), np.append(-FAR, edges)

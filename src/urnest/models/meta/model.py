@@ -29,7 +29,6 @@ from urnest.tables.design import Formula
 
 Selection = PublicationBias | Steps | DirichletProcess | NoSelection
 _MOST_TRIES = 10_000_000
-DESIGN = dict(mean=1.5, tau=0.75)
 
 
 @dataclass(frozen=True)
@@ -128,10 +127,11 @@ class MetaAnalysis(Model):
         moderated = data.sizes["covariate"] > 0
         defaults = {
             "mean": (
-                Normal(0, DESIGN["mean"] * float(np.hypot(centre, spread))),
+                Normal(0, 1.5 * float(np.hypot(centre, spread))),
                 "at the moderators' means" * moderated,
             ),
-            "tau": (HalfNormal(DESIGN["tau"] * spread), ""),
+            # Selection hides part of the spread, so tau may well exceed what is seen.
+            "tau": (HalfNormal(1.2 * spread), ""),
             "coef": (Normal(0, spread), "for a change of one sd in a moderator"),
         }
         found = {

@@ -23,8 +23,6 @@ from urnest.priors.distributions import Distribution
 from urnest.priors.urns import DirichletProcess
 from urnest.results.model import Priors
 
-EFFORT = dict(rounds=2, curve_moves=10, carries=1, theta_moves=3, easy=np.inf)
-
 
 def origin(data: xr.Dataset, priors: Priors) -> Floats:
     """The covariates at which the prior on the mean applies."""
@@ -90,8 +88,8 @@ class MetaSampler:
         counts = np.bincount(
             np.searchsorted(self._edges, self._z, "right") - 1, self._sizes, self._edges.size
         )
-        effort = Effort(**EFFORT)
-        effort = effort._replace(theta_moves=effort.theta_moves + self._origin.size)
+        # Moving theta costs a tail for every study, and moving the curve alone does not. No ladder is needed.
+        effort = Effort(rounds=2, curve_moves=10, carries=1, theta_moves=3 + self._origin.size, easy=np.inf)
         return CurveChain(self._posterior, self._curves, self._edges, counts, effort, rng)
 
     def posterior(self, draws: Draws) -> xr.Dataset:
