@@ -80,6 +80,23 @@ def test_a_group_typed_in_two_ways_gets_a_caution(urnest):
     assert "taken as different: 'bern' and 'Bern'" in " ".join(out.split())
 
 
+def test_predict_and_compare(urnest):
+    for name in "rasch", "weibull", "meta":
+        fitted(name).save(f"{name}.nc")
+    assert urnest("predict rasch.nc rasch.csv --export scores.csv")[0] == 0
+    scores, expected = un.read_table("scores.csv"), fitted("rasch").predict(table("rasch"))
+    assert (scores["id"].tolist(), scores["mean"].tolist()) == (
+        expected.index.tolist(),
+        expected["mean"].tolist(),
+    )
+    rows = strict(urnest("predict weibull.nc --times 5 10 --json")[1])
+    assert [row["median"] for row in rows] == fitted("weibull").predict(times=[5, 10])["median"].tolist()
+    urnest("rasch rasch.csv --id id --mixing normal --draws 150 --out normal.nc")
+    assert len(strict(urnest("compare rasch.nc normal.nc --json")[1])) == 2
+    for line in "predict rasch.nc", "predict meta.nc --times 1", "compare rasch.nc meta.nc", "compare":
+        assert urnest(line)[0] == 2
+
+
 def test_certify(urnest):
     urn = "PowerUrn(1, 0.5, Normal(0, 1))"
     assert strict(urnest(f"certify rasch --mixing '{urn}' --json")[1])["covered"] is False

@@ -22,6 +22,8 @@ COMMANDS: list[Callable[..., int]] = [
     selection.meta,
     theory.certify,
     stored.report,
+    stored.predict,
+    stored.compare,
     mixtures.example,
 ]
 

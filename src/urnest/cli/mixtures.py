@@ -56,7 +56,7 @@ def rasch(
         reference: The item to fix at zero. By default the difficulties sum to zero.
         anchors: Difficulties to fix, such as "{'Q1': -0.5, 'Q7': 1.2}".
     """
-    table = read(file, shared)
+    table = read(file, shared.reading)
     model = un.Rasch(**parsed(difficulty=difficulty, mixing=mixing, anchors=anchors), reference=reference)
     columns = {"items": items, "id": id, "item": item, "response": response}
     return fit_file(model, table, shared, invocation, **columns, partial_credit=partial_credit)
@@ -90,7 +90,7 @@ def weibull(
         shape: The prior on the shape, such as 'LogNormal(0, 1)'.
         coef: The prior on each coefficient, such as 'Normal(0, 1)'.
     """
-    table = read(file, shared)
+    table = read(file, shared.reading)
     model = un.Weibull(**parsed(shape=shape, coef=coef, mixing=mixing))
     spells = {"time": time, "event": event, "event_value": event_value, "entry": entry, "group": group}
     grid = {"resolution": resolution, "rounding": rounding}
@@ -135,7 +135,7 @@ def paired(
         reference: The arm of a long table that counts as first. By default, the first in sorted order.
         ratio: The prior on the ratio, such as 'LogNormal(0, 1)'.
     """
-    table = read(file, shared)
+    table = read(file, shared.reading)
     model = un.PairedExponential(**parsed(ratio=ratio, mixing=mixing))
     wide = {"first": first, "second": second, "first_event": first_event, "second_event": second_event}
     long = {"pair": pair, "arm": arm, "time": time, "event": event, "reference": reference}
@@ -164,7 +164,7 @@ def counts(
         group: The column that names the units whose counts share a rate.
         coef: The prior on each coefficient, such as 'Normal(0, 1)'.
     """
-    table = read(file, shared)
+    table = read(file, shared.reading)
     model = un.PoissonMixture(**parsed(coef=coef, mixing=mixing))
     columns = {"count": count, "exposure": exposure, "covariates": covariates, "group": group}
     return fit_file(model, table, shared, invocation, **columns)

@@ -26,6 +26,7 @@ MaybeColumn = Annotated[str | None, Parameter(group=COLUMNS)]
 ColumnList = Annotated[list[str] | None, Parameter(group=COLUMNS, consume_multiple=True)]
 Number = Annotated[float | None, Parameter(group=COLUMNS)]
 Switch = Annotated[bool, Parameter(group=COLUMNS, show_default=False)]
+Flag = Annotated[bool, Parameter(show_default=False)]
 PriorText = Annotated[str | None, Parameter(group=PRIORS)]
 
 Mixing = Annotated[
@@ -49,6 +50,7 @@ class Output:
     Args:
         report: Write a self-contained HTML report.
         title: The report's title.
+        individuals: Show the results of single people or groups in the report, with their labels.
         out: Store the fit as netCDF, for `urnest report`, un.load and ArviZ.
         export: Write tables to a .csv or .xlsx file.
         table: The one table to export. By default a CSV file gets the summary, and a workbook all tables.
@@ -59,6 +61,7 @@ class Output:
 
     report: Path | None = None
     title: str | None = None
+    individuals: bool = False
     out: Path | None = None
     export: Path | None = None
     table: str | None = None

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
 
-from urnest.cli.options import Output, Sampling, Shared, stated
+from urnest.cli.options import Output, Reading, Sampling, Shared, stated
 from urnest.errors import DataError
 
 if TYPE_CHECKING:
@@ -68,11 +68,11 @@ def parsed(**texts: str | None) -> dict[str, Any]:
     return values
 
 
-def read(file: str, shared: Shared) -> FileTable:
+def read(file: str, reading: Reading) -> FileTable:
     """The file's table. Commands read before they import a model, so a bad file is refused at once."""
     from urnest.tables.reading import read_file
 
-    table = read_file(file, **asdict(shared.reading))
+    table = read_file(file, **asdict(reading))
     for note in table.notes:
         say(note)
     return table
@@ -133,7 +133,7 @@ def deliver(fit: Fit, output: Output) -> int:
             if output.out:
                 fit.save(output.out)
         if output.report:
-            fit.report(output.report, title=output.title, sensitivity=False)
+            fit.report(output.report, title=output.title, individuals=output.individuals, sensitivity=False)
         if output.export:
             fit.export(output.export, output.table)
         for path in filter(None, (output.out, output.report, output.export)):
@@ -141,6 +141,20 @@ def deliver(fit: Fit, output: Output) -> int:
     finally:
         print(as_json(_record(fit)) if output.json else for_terminal(_text(fit, output)))
     return NOT_CONVERGED if any(problem.severity == "failure" for problem in fit.problems) else 0
+
+
+def show_table(table: Any, export: Path | None, json: bool) -> int:
+    """Print a DataFrame, and export it if asked."""
+    from urnest.results.export import flat, write_table
+
+    if export:
+        write_table(table, export)
+        say(f"Wrote {export}")
+    if json:
+        print(as_json(flat(table).to_dict("records")))
+    else:
+        print(for_terminal(table.to_string(float_format="{:.4g}".format, max_rows=60 if export else None)))
+    return 0
 
 
 def _text(fit: Fit, output: Output) -> str:

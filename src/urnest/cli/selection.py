@@ -46,7 +46,7 @@ def selection(
             By default it is unknown.
         minimum: The smallest value that could have been recorded.
     """
-    table = read(file, shared)
+    table = read(file, shared.reading)
     model = build_model("selection", priors, family)
     grid = {"minimum": minimum, "resolution": resolution, "rounding": rounding}
     return fit_file(model, table, shared, invocation, value=value, **parsed(population=population), **grid)
@@ -99,7 +99,7 @@ def meta(
         coef: The prior on each moderator's coefficient.
         selection: The prior on the chance of publication, such as 'Steps([0.025, 0.5])'.
     """
-    table = read(file, shared)
+    table = read(file, shared.reading)
     model = un.MetaAnalysis(**parsed(mean=mean, tau=tau, coef=coef, selection=selection))
     effects = {"effect": effect, "direction": direction, "scale": scale}
     precision = {"se": se, "variance": variance, "interval": interval, "level": level, "size": size}

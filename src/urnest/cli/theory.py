@@ -7,11 +7,11 @@ from cyclopts import Parameter
 
 import urnest as un
 from urnest.cli.choosing import DEFAULTS, MODELS, AnyPriors, build_model
+from urnest.cli.options import Flag
 from urnest.cli.running import as_json, for_terminal, parsed
 from urnest.errors import DataError
 
 Assignments = Annotated[tuple[str, ...], Parameter(consume_multiple=True, show_default=False)]
-Flag = Annotated[bool, Parameter(show_default=False)]
 
 
 def assigned(option: str, words: tuple[str, ...]) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """One self-contained page from plain sections. All text is escaped; the page runs no script."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from numbers import Integral, Real
@@ -12,8 +12,11 @@ import numpy as np
 import pandas as pd
 from markupsafe import Markup, escape
 
+from urnest.report.wording import number
+
 MOST_ROWS = 500
-ROWS_IN_VIEW = 25
+ROWS_IN_VIEW = 20
+DIAGNOSTICS = {"ess": ("ESS", 0), "r_hat": ("R\N{NON-BREAKING HYPHEN}hat", 3)}
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,7 @@ class Table:
     frame: pd.DataFrame
     caption: str = ""
     most_rows: int = MOST_ROWS
+    title: str = ""
     decimals: int | None = None  # by default, they follow each column's magnitude
 
 
@@ -113,34 +117,35 @@ def _fact(value: Any) -> str:
         return "\N{EN DASH}"
     if isinstance(value, Integral):
         return f"{value:,}"
-    return number(float(value)) if isinstance(value, Real) else str(value)
+    return f"{value:.6g}" if isinstance(value, Real) else str(value)
 
 
-def number(value: float) -> str:
-    """Three significant figures, or all the whole ones."""
-    if value == 0 or not 1e-4 <= abs(value) < 1e9:
-        return f"{value:.3g}"
-    return f"{value:,.{max(0, 2 - int(np.floor(np.log10(abs(value)))))}f}"
-
-
-def _writer(name: str, values: pd.Series, decimals: int | None) -> Callable[[Any], str]:
-    """A column of one magnitude gets one number of decimals, so that its points line up."""
-    if values.dtype.kind != "f":
-        return (
-            _fact if values.dtype.kind == "b" else lambda value: "" if pd.isna(value) is True else str(value)
-        )
+def _decimals(values: pd.Series) -> int | None:
+    """One number of decimals for a column of one magnitude, so that its points line up."""
     sizes = np.abs(values.to_numpy(float, na_value=np.nan))
     sizes = sizes[np.isfinite(sizes) & (sizes > 0)]
-    decimals = {"ess": 0, "tail_ess": 0, "r_hat": 3}.get(name, decimals)
-    if decimals is None and (sizes == np.rint(sizes)).all() and sizes.max(initial=0) < 1e9:
-        decimals = 0
-    if decimals is None and len(sizes) > 1 and np.quantile(sizes, 0.2) > 0.03 and sizes.max() < 100:
-        decimals = 3 if np.median(sizes) < 2 else 2
-    return lambda value: (
-        _fact(None if pd.isna(value) else value)
-        if decimals is None or pd.isna(value)
-        else f"{value:z,.{decimals}f}"
-    )
+    if (sizes == np.rint(sizes)).all() and sizes.max(initial=0) < 1e9:
+        return 0
+    small = np.quantile(sizes, 0.2, method="lower")
+    decimals = max(3 if np.median(sizes) < 10 else 1, 1 - int(np.floor(np.log10(small))))
+    return decimals if decimals <= 5 and sizes.max() < 1000 else None
+
+
+def _cells(values: pd.Series, decimals: int | None) -> list[str]:
+    if values.dtype.kind == "b":
+        return [*map(_fact, values)]
+    if values.dtype.kind != "f":
+        return ["" if pd.isna(value) is True else str(value) for value in values]
+    decimals = _decimals(values) if decimals is None else decimals
+    write = number if decimals is None else lambda value: f"{value:z,.{decimals}f}"
+    return [_fact(None) if pd.isna(value) else write(value) for value in values]
+
+
+def _label(label: Any) -> str:
+    """A float with all its digits is a point on a computed grid; any other is the user's own."""
+    if not isinstance(label, float):
+        return str(label)
+    return f"{label:.12g}" if float(f"{label:.9g}") == float(f"{label:.12g}") else number(label, 4)
 
 
 def _laid_out(table: Table) -> dict[str, Any]:
@@ -150,13 +155,10 @@ def _laid_out(table: Table) -> dict[str, Any]:
     if not (isinstance(frame.index, pd.RangeIndex) and frame.index.name is None):
         for level, name in enumerate(frame.index.names):
             labels = frame.index.get_level_values(level)
-            cells = [f"{label:.6g}" if isinstance(label, float) else str(label) for label in labels]
-            columns.append(("" if name is None else str(name), False, cells))
+            columns.append(("" if name is None else str(name), False, [*map(_label, labels)]))
     for name, values in frame.items():
-        heading = {"r_hat": "R-hat", "ess": "ESS", "tail_ess": "tail ESS"}.get(str(name), str(name))
-        columns.append(
-            (heading, values.dtype.kind in "iuf", [*map(_writer(str(name), values, table.decimals), values)])
-        )
+        heading, decimals = DIAGNOSTICS.get(str(name), (str(name).replace("_", " "), table.decimals))
+        columns.append((heading, values.dtype.kind in "iuf", _cells(values, decimals)))
     return {
         "headings": [(heading, numeric) for heading, numeric, _ in columns],
         "rows": [[(cells[row], numeric) for _, numeric, cells in columns] for row in range(len(frame))],

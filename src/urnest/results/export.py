@@ -29,18 +29,19 @@ def write_table(table: pd.DataFrame | Mapping[str, pd.DataFrame], path: Target) 
     In a CSV file, text that a spreadsheet would run as a formula gets an apostrophe in front.
     """
     tables = {"table": table} if isinstance(table, pd.DataFrame) else table
-    flat = {name: _flat(frame) for name, frame in tables.items()}
+    sheets = {name: flat(frame) for name, frame in tables.items()}
     as_csv = export_format(path) == ".csv"
-    if as_csv and len(flat) != 1:
+    if as_csv and len(sheets) != 1:
         raise DataError("A CSV file holds one table. Write an .xlsx file instead.")
     with replacing(path) as draft:
         if as_csv:
-            _write_csv(*flat.values(), draft)  # type: ignore[call-arg]
+            _write_csv(next(iter(sheets.values())), draft)
         else:
-            _write_workbook(flat, draft)
+            _write_workbook(sheets, draft)
 
 
-def _flat(frame: pd.DataFrame) -> pd.DataFrame:
+def flat(frame: pd.DataFrame) -> pd.DataFrame:
+    """A table with its index as columns, unless that only counts the rows."""
     if frame.index.names == [None]:
         if isinstance(frame.index, pd.RangeIndex):
             return frame

@@ -6,7 +6,7 @@ import textwrap
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -14,6 +14,7 @@ import xarray as xr
 
 from urnest.errors import DataError
 from urnest.priors.prior import Prior
+from urnest.report.wording import number
 from urnest.results.diagnostics import SUMMARY_COLUMNS, convergence_problems, diagnose
 from urnest.results.problems import Problem, label_cautions
 from urnest.results.sensitivity import sensitivity, sensitivity_cautions
@@ -162,16 +163,25 @@ class Fit:
         path: Target,
         *,
         title: str | None = None,
+        individuals: bool = False,
         sensitivity: bool = True,
         progress: bool | None = None,
     ) -> None:
-        """Write one self-contained HTML page. Without ``sensitivity`` it needs no refits."""
+        """Write one self-contained HTML page.
+
+        Args:
+            path: The file to write.
+            title: The page's title, by default the model's.
+            individuals: Also show the results of single people or groups, with their labels.
+            sensitivity: Compute the prior sensitivity, which may take refits.
+            progress: Whether refits show a progress bar. By default, only on a terminal.
+        """
         from urnest.results.reporting import report
 
         check_writable(path)
         if sensitivity:
             self.sensitivity(progress=progress)
-        text = report(self, title=title)
+        text = report(self, title=title, individuals=individuals)
         with replacing(path) as draft:
             draft.write_text(text, encoding="utf-8", errors="replace")
 
@@ -195,7 +205,7 @@ class Fit:
 
         digits = {"ess": "{:.0f}".format, "r_hat": "{:.3f}".format}
         table = self.summary().to_string(
-            float_format="{:.4g}".format, formatters=digits, na_rep="-", max_rows=60
+            float_format=partial(number, figures=4), formatters=digits, na_rep="-", max_rows=60
         )
         run = f"{self.run.chains} chains of {self.posterior.sizes['draw']:,} draws, seed {self.run.seed}"
         return "\n".join(
@@ -223,6 +233,8 @@ class Fit:
         return np.divmod(np.arange(count) * (chains * draws) // count, draws)
 
     # What follows is for each model's subclass to supply.
+
+    individual: ClassVar[tuple[str, ...]] = ()  # the tables and plots that identify single units
 
     def describe(self) -> dict[str, Any]:
         """The data as read, as a few labelled JSON values."""

@@ -12,6 +12,7 @@ import pandas as pd
 
 from urnest.report import page
 from urnest.report.page import Alert, Block, Code, Facts, Items, Picture, Section, Table
+from urnest.report.wording import number
 from urnest.results import sensitivity
 from urnest.results.diagnostics import ENOUGH_ESS, ENOUGH_R_HAT
 from urnest.results.problems import listed
@@ -33,23 +34,26 @@ DIAGNOSTICS_REFERENCE = (
 )
 
 
-def report(fit: Fit, *, title: str | None = None) -> str:
+def report(fit: Fit, *, title: str | None = None, individuals: bool = False) -> str:
     """The whole report. It holds the prior sensitivity if that is known."""
-    plots = fit.plots()
+    withheld = () if individuals else fit.individual
+    plots = [name for name in fit.plots() if name not in ("estimates", "trace", *withheld)]
+    findings = _findings(fit)
+    notes = [note for note in fit.notes() if note not in findings]
     sections = [
-        Section("Finding", [*_alerts(fit, "failure"), *_findings(fit), *_alerts(fit, "caution")]),
+        Section("Finding", [*_alerts(fit, "failure"), *findings, *_alerts(fit, "caution")]),
         Section("Data", _data(fit)),
         Section(
             "Estimates",
-            [Table(fit.summary(), ESTIMATES, MOST_ESTIMATES), *fit.notes(), _picture(fit, "estimates")],
+            [Table(fit.summary(), ESTIMATES, MOST_ESTIMATES), *notes, _picture(fit, "estimates")],
         ),
-        Section("Plots", [_picture(fit, name) for name in plots if name not in ("estimates", "trace")]),
-        Section("Tables", [Table(make(), _caption(make, name)) for name, make in fit.tables().items()]),
+        Section("Plots", [_picture(fit, name) for name in plots]),
         Section("Predictive checks", _checks(fit.checks())),
         Section("Convergence", [_convergence(fit), _picture(fit, "trace")]),
         Section("Certificate", _certificate(fit)),
         Section("Prior sensitivity", _sensitivity(fit)),
         Section("Methods", _methods(fit)),
+        Section("Tables", _tables(fit, withheld)),
     ]
     return page.page(title or fit.model.title, _subtitle(fit), sections)
 
@@ -81,8 +85,8 @@ def _alerts(fit: Fit, severity: str) -> list[Block]:
 
 def _findings(fit: Fit) -> list[str]:
     return fit.findings() or [
-        f"The estimate of {name} is {page.number(row['median'])}, and with probability 0.95 it lies between "
-        f"{page.number(row['lower'])} and {page.number(row['upper'])}."
+        f"The estimate of {name} is {number(row['median'])}, and with probability 0.95 it lies between "
+        f"{number(row['lower'])} and {number(row['upper'])}."
         for name, row in fit.summary().head(3).iterrows()
     ]
 
@@ -97,6 +101,20 @@ def _picture(fit: Fit, name: str) -> Picture:
     from urnest.report.figures import to_svg
 
     return Picture(to_svg(fit.plot(name), name), _caption(fit.all_plots()[name], name))
+
+
+def _tables(fit: Fit, withheld: tuple[str, ...]) -> list[Block]:
+    tables = fit.tables()
+    blocks: list[Block] = [
+        Table(make(), _caption(make, name), title=name.replace("_", " ").capitalize())
+        for name, make in tables.items()
+        if name not in withheld
+    ]
+    if left_out := [name for name in withheld if name in tables]:
+        blocks.append(
+            f"Results for individuals ({listed(left_out)}) are left out. The option `individuals` adds them."
+        )
+    return blocks
 
 
 def _checks(checks: pd.DataFrame) -> list[Block]:

@@ -14,6 +14,7 @@ import pandas as pd
 import xarray as xr
 from arviz_stats.base import array_stats
 
+from urnest.report.wording import number
 from urnest.results.diagnostics import scalars
 from urnest.results.problems import Problem, listed
 
@@ -50,7 +51,7 @@ def sensitivity_cautions(table: pd.DataFrame) -> list[Problem]:
         message = (
             f"The prior '{prior}' decides part of the answer for {listed(rows['quantity'].unique())}. With "
             f"a {worst['change']} one, {worst['quantity']} moves by {abs(worst['shift']):.1f} sd to "
-            f"{worst['median']:.3g} ({worst['lower']:.3g} to {worst['upper']:.3g}), an interval "
+            f"{number(worst['median'])} ({number(worst['lower'])} to {number(worst['upper'])}), an interval "
             f"{worst['width']:.1f} times as wide. State a prior that you can defend, or report both results."
         )
         cautions.append(Problem("prior_sensitive", "caution", message))
