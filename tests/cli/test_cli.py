@@ -91,8 +91,8 @@ def test_predict_and_compare(urnest):
     )
     rows = strict(urnest("predict weibull.nc --times 5 10 --json")[1])
     assert [row["median"] for row in rows] == fitted("weibull").predict(times=[5, 10])["median"].tolist()
-    urnest("rasch rasch.csv --id id --mixing normal --draws 150 --out normal.nc")
-    assert len(strict(urnest("compare rasch.nc normal.nc --json")[1])) == 2
+    urnest("rasch rasch.csv --id id --mixing 'DirichletProcess(1)' --draws 150 --out other.nc")
+    assert len(strict(urnest("compare rasch.nc other.nc --json")[1])) == 2
     for line in "predict rasch.nc", "predict meta.nc --times 1", "compare rasch.nc meta.nc", "compare":
         assert urnest(line)[0] == 2
 
