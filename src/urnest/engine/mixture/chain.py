@@ -108,9 +108,12 @@ class MixtureChain:
     def _grow(self) -> None:
         (count,), weights, locations = self.state.atoms
         capacity = 2 * weights.size
-        self.state = self.state._replace(atoms=new_atoms(weights[:count], locations[:count], capacity))
-        self.founders = np.resize(self.founders, 0 if self.exchangeable else capacity)
-        self._sampler = None
+        self.restart(self.state._replace(atoms=new_atoms(weights[:count], locations[:count], capacity)))
+
+    def restart(self, state: State) -> None:
+        """Go on from another state, with the tuning as it is."""
+        self.state, self._sampler = state, None
+        self.founders = np.resize(self.founders, 0 if self.exchangeable else state.atoms.weights.size)
 
     def advance(self, draws: int, thin: int, tuning: bool) -> Draws:
         run = run_exchangeable if self.exchangeable else run_in_order
