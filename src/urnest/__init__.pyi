@@ -33,3 +33,5 @@ from .priors.population import PowerLaw as PowerLaw
 from .theory.certificate import Certificate as Certificate
 from .models.meta.model import MetaAnalysis as MetaAnalysis
 from .models.mixture.comparison import compare as compare
+from .priors.parametric import Homogeneous as Homogeneous
+from .priors.parametric import Parametric as Parametric

@@ -68,11 +68,11 @@ def drift(model, generate, size, cutoff, replicates, sweeps, seed):
         chain.retune(chain.advance(12, 1, True))
         compressed += chain.grid.table.size > 0
 
-        theta = sampler.problem.coordinates(
-            xr.Dataset({name: (("entry",)[: np.ndim(value)], value) for name, value in truth.items()})
-        )
+        shift = 0.0
         if pin := getattr(getattr(sampler.problem, "steps", None), "pin", 0):
-            theta += rng.normal(0, pin**-0.5) - theta.mean()
+            shift = rng.normal(0, pin**-0.5)  # the Rasch sampler's spare direction is part of its state
+        named = {name: (("entry",)[: np.ndim(value)], value + shift) for name, value in truth.items()}
+        theta = sampler.problem.coordinates(xr.Dataset(named))
         offset, stretch = sampler.problem.natural(theta)
         locations = ((np.log(values) if urn.base.support == "positive" else values) - offset) / stretch
         known = start_hyperparameters(urn, rng)

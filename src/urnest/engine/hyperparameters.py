@@ -69,7 +69,8 @@ def update_concentration(hyper: Hyperparameters, count: int, cutoff: float, rng:
     The shares are a Poisson process of intensity A dw/w, conditioned to sum to 1. By Dickman's density
     for that sum, they give A the likelihood A^count Gamma(A) exp(A (Euler's constant + log cutoff)).
     """
-    if hyper.concentration_prior[0] == laws.FIXED:
+    # The expected mass under the cutoff is A cutoff, and the formula fails once that passes 1.
+    if hyper.concentration_prior[0] == laws.FIXED or hyper.concentration[0] * cutoff >= 1:
         return
     free, current = math.log(hyper.concentration[0]), -math.inf
     for step in range(_STEPS + 1):
@@ -77,7 +78,6 @@ def update_concentration(hyper: Hyperparameters, count: int, cutoff: float, rng:
         value = math.exp(proposal)
         density = count * proposal + math.lgamma(value) + value * (_EULER + math.log(cutoff))
         density += laws.log_shape(hyper.concentration_prior, proposal)[0]
-        # The expected mass under the cutoff is A cutoff, and the formula fails once that passes 1.
         if step == 0 or (value * cutoff < 1 and laws.accept(density - current, rng)):
             free, current = proposal, density
     hyper.concentration[0] = math.exp(free)

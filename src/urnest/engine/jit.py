@@ -41,6 +41,13 @@ def inlined(function: Function) -> Function:
     return register_jitable(**OPTIONS, no_cfunc_wrapper=True, forceinline=True)(function)
 
 
+def spliced(function: Function) -> Function:
+    """A ``kernel`` with one caller that only directs others. Numba compiles all that a function calls
+    over again with it, so leaving out a level saves seconds.
+    """
+    return numba.njit(**OPTIONS, inline="always")(function)
+
+
 def summing(function: Function) -> Function:
     """A ``kernel`` whose sums may be reordered, which lets them vectorise."""
     options = OPTIONS | {"fastmath": {"contract", "reassoc", "nsz"}}
@@ -84,7 +91,7 @@ def _is_code(value: object) -> bool:
 
 
 def _has_kernels(module: ModuleType) -> bool:
-    marks = (kernel, inlined, summing, entry, intrinsic)
+    marks = (kernel, inlined, spliced, summing, entry, intrinsic)
     return module.__name__.startswith("urnest.") and any(
         vars(module).get(mark.__name__) is mark for mark in marks
     )

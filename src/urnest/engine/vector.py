@@ -24,7 +24,7 @@ SMALLEST = 1e-300
 
 
 @inlined
-def _polynomial(coefficients: tuple[float, ...], x: float) -> float:
+def polynomial(coefficients: tuple[float, ...], x: float) -> float:
     value = coefficients[0]
     for coefficient in coefficients[1:]:
         value = value * x + coefficient
@@ -40,7 +40,7 @@ def _exp_parts(x: float) -> tuple[float, float]:
     whole = shifted - _ROUNDER
     rest = x - whole * _LOG2_HIGH - whole * _LOG2_LOW
     power = np.int64((np.float64(shifted).view(np.int64) + 1023) << 52).view(np.float64)
-    return power, rest * _polynomial(_EXP_SERIES, rest)
+    return power, rest * polynomial(_EXP_SERIES, rest)
 
 
 @inlined
@@ -62,7 +62,7 @@ def log(x: float) -> float:
     whole = (bits - _ROOT_HALF_BITS) >> 52
     mantissa = np.int64(bits - (whole << 52)).view(np.float64)
     ratio = (mantissa - 1.0) / (mantissa + 1.0)
-    return np.int32(whole) * math.log(2) + ratio * _polynomial(_LOG_SERIES, ratio * ratio) + 0.0 * x
+    return np.int32(whole) * math.log(2) + ratio * polynomial(_LOG_SERIES, ratio * ratio) + 0.0 * x
 
 
 @summing

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copy
-import math
 
 import numpy as np
 from numpy.random import Generator
@@ -16,14 +15,14 @@ from urnest.engine.jit import Floats
 from urnest.engine.mixture.compression import no_grid
 from urnest.engine.mixture.density import BLOCK
 from urnest.engine.mixture.likelihood import LIKELIHOOD, Problem
-from urnest.engine.mixture.state import SPARE, Arrivals, Glide, Sampler, State, Tuning, new_mixture
+from urnest.engine.mixture.state import SPARE, Arrivals, Glide, Sampler, State, new_mixture
 from urnest.engine.mixture.sweep import Trace, run_exchangeable, run_in_order
+from urnest.engine.mixture.tuning import first_tuning, retuned
 from urnest.engine.runner import Draws
+from urnest.priors.parametric import Homogeneous
 from urnest.priors.urns import PolyaUrn
 
-import os
-
-P = lambda name, value: float(os.environ.get(name, value))
+_TOLERABLE_ERROR = 0.3  # in the log likelihood under compression; the correction would refuse too often
 
 
 def openings(urn: PolyaUrn, size: int) -> Floats:
@@ -40,22 +39,14 @@ class MixtureChain:
     def __init__(self, problem: Problem, urn: PolyaUrn, rng: Generator) -> None:
         self.problem, self.rng, self.exchangeable = problem, rng, urn.exchangeable
         theta, locations = problem.start(rng)
+        lone = isinstance(urn, Homogeneous)
+        locations = locations.mean(axis=0, keepdims=True) if lone else locations
         weights = rng.dirichlet(np.full(len(locations), 5.0))
-        atoms = new_atoms(weights, locations, len(locations) + 32)
+        atoms = new_atoms(weights, locations, len(locations) + (SPARE if lone else 32))
         self.state = State(theta, atoms, start_hyperparameters(urn, rng))
         self.openings = np.zeros(0) if urn.exchangeable else openings(urn, int(problem.size))
         self.founders = np.arange(0 if urn.exchangeable else atoms.weights.size)
-        self.tuning = Tuning(
-            step=np.full(2, 0.5),
-            leaps=np.array([6, 2]),
-            updates=np.zeros(2),
-            scales=problem.scales.copy(),
-            sharpness=np.ones(locations.shape[1]),
-            stretch=np.ones(1),
-            gradient=np.zeros(theta.size),
-            pair_moves=100,
-            rounds=1,
-        )
+        self.tuning = first_tuning(problem.scales, locations.shape[1], problem.size, lone)
         self.exact = problem.rows()
         self.fineness = 1.0
         self.budget = 100_000
@@ -76,7 +67,7 @@ class MixtureChain:
         compressed = self.grid.table.size > 0
         self._bindings = [Binding(LIKELIHOOD, each.likelihood) for each in (rows, exact)[: 1 + compressed]]
         glide = Glide(
-            phase=new_phase(state.theta.size + capacity * (dimension + 1)),
+            phase=new_phase(state.theta.size + 2 + capacity * (dimension + 1)),
             moving=copy.deepcopy(state.atoms),
             index=np.zeros(capacity, np.int64),
             anchors=np.zeros(capacity),
@@ -84,6 +75,7 @@ class MixtureChain:
             location_gradient=np.zeros((capacity, dimension)),
             theta_gradient=np.zeros(state.theta.size),
             shares=np.zeros((capacity, width)),
+            nudged=np.zeros((capacity, width)),
         )
         labels = np.zeros(self.openings.size, np.int64)
         true_counts = exact.counts if compressed else np.zeros(0)
@@ -146,40 +138,9 @@ class MixtureChain:
 
     def retune(self, draws: Draws) -> None:
         late = {name: values[len(values) // 4 :] for name, values in draws.items()}
-        if np.abs(late["error"]).mean() > 0.3:
+        if np.abs(late["error"]).mean() > _TOLERABLE_ERROR:
             self.fineness *= 1.5
         self._compress(late["theta"])
-        tuning, noise = self.tuning, 1.5 / math.sqrt(len(late["theta"]))
-
-        # The variance of the gradient is the precision given everything else.
-        with np.errstate(all="ignore"):
-            change = np.nan_to_num(-np.log(late["gradient"].std(axis=0) * tuning.scales), posinf=0, neginf=0)
-        change = np.clip(change, -2, 2)
-        scales = tuning.scales * np.exp(np.where(np.abs(change) > 2 * noise, change, noise * change))
-
-        # A trajectory should be long enough to cross the widest entry of theta.
-        fast = scales.size - len(self.grid.terms.covariates)
-        widths = late["theta"].std(axis=0) / scales
-        reach = [
-            np.quantile(part, 0.9, method="higher") if part.size else 2.0 for part in np.split(widths, [fast])
-        ]
-        leaps = np.clip(
-            np.ceil(np.array(reach) * (P("REACH", 1.3), P("SREACH", 0.9)) / tuning.step),
-            (2, 1),
-            (P("MAXL", 40), 10),
-        ).astype(np.int64)
-        atoms = np.count_nonzero(late["weights"]) / len(late["weights"])
-        pair_moves = int(P("PAIRS", 0.5) * leaps[0] * atoms) + 20
-        work = self.rows.counts.size * (leaps[0] + 4) * atoms * 2
-        rounds = (
-            int(np.clip(P("ROUNDS", 1) * self.exact.counts.size * (atoms + 10) / work, 1, 20))
-            if self.grid.table.size
-            else 1
-        )
-        self.tuning = tuning._replace(
-            scales=scales,
-            leaps=leaps,
-            updates=np.minimum(tuning.updates, 10),
-            pair_moves=pair_moves,
-            rounds=rounds,
-        )
+        slow = len(self.grid.terms.covariates)
+        shrinkage = self.exact.counts.size / self.rows.counts.size
+        self.tuning = retuned(self.tuning, late, slow, shrinkage, self.problem.entangled)

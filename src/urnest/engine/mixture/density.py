@@ -19,6 +19,12 @@ _FLOOR = -600.0  # keeps a kernel times a weight clear of the slow, subnormal nu
 
 
 @kernel
+def fast_size(sampler: Any) -> int:
+    """The number of entries of theta that the working rows depend on."""
+    return sampler.state.theta.size - sampler.grid.terms.covariates.shape[0]
+
+
+@kernel
 def exponentiate(column: Floats, shift: Floats) -> None:
     for row in range(column.size):
         excess = column[row] - shift[row]

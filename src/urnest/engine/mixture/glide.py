@@ -2,7 +2,13 @@
 
 An atom's inertia should follow its weight, but may not depend on what is moving. So each atom first
 draws an *anchor*, its log weight plus noise. The anchors decide which atoms move and how heavily, and
-their density joins the target. Atoms that stay keep their weight and their y.
+their density joins the target.
+
+If the base is normal in y, its learned mean and sd move too, the sd with an anchor of its own: held still,
+they would hold the atoms' spread, and with it theta. Atoms that stay keep their weight and their standard
+score under the base.
+
+A position is: the fast entries of theta; the base's mean and log sd; the locations; the log weights.
 """
 
 from __future__ import annotations
@@ -14,30 +20,46 @@ from numpy.random import Generator
 
 from urnest.engine import laws
 from urnest.engine.hmc import trajectory, tuned_step
-from urnest.engine.jit import Floats, kernel
-from urnest.engine.mixture.density import base_shape, base_width, evaluate, mix
+from urnest.engine.hyperparameters import base_prior
+from urnest.engine.jit import Floats, kernel, spliced
+from urnest.engine.mixture.density import base_shape, base_width, evaluate, fast_size, mix
 from urnest.engine.mixture.likelihood import gradient, log_kernels, prepare
 from urnest.engine.mixture.state import assign
 from urnest.engine.vector import SMALLEST, copy, exp, total
 
 _ANCHOR_SD = 0.4
-_LEAST_UNITS = 0.1
+_LEAST_UNITS = 0.2
 
 
 @kernel
-def fast_size(sampler: Any) -> int:
-    """The number of entries of theta that the working rows depend on."""
-    return sampler.state.theta.size - sampler.grid.terms.covariates.shape[0]
+def _base_moves(sampler: Any) -> tuple[bool, bool]:
+    """Whether the base's mean and sd take part."""
+    hyper = sampler.state.hyper
+    normal = hyper.base[0, 0] == laws.NORMAL
+    return normal and hyper.base_priors[0, 1, 0] != laws.FIXED, normal and hyper.base_priors[
+        0, 2, 0
+    ] != laws.FIXED
 
 
 @kernel
+def _standard_frame(sampler: Any) -> tuple[float, float]:
+    """The offset and stretch that take a location to what an atom keeps while it stays."""
+    law = sampler.state.hyper.base[0]
+    mean, sd = (law[1], law[2]) if law[0] == laws.NORMAL else (0.0, 1.0)
+    return (sampler.frame[0] - mean) / sd, sampler.frame[1] / sd
+
+
+@spliced
 def _unpack(sampler: Any, position: Floats) -> float:
-    """Read a position into theta and the moving atoms, whose weights sum to 1; return the log of the divisor."""
-    moving, fast = sampler.glide.moving, fast_size(sampler)
+    """Read a position. The moving weights are made to sum to 1; return the log of their divisor."""
+    moving, fast, law = sampler.glide.moving, fast_size(sampler), sampler.state.hyper.base[0]
     count = moving.count[0]
-    end = fast + count * moving.locations.shape[1]
+    end = fast + 2 + count * moving.locations.shape[1]
     copy(sampler.state.theta, position[:fast])
-    copy(moving.locations.reshape(-1), position[fast:end])
+    mean_moves, sd_moves = _base_moves(sampler)
+    law[1] = position[fast] if mean_moves else law[1]
+    law[2] = math.exp(position[fast + 1]) if sd_moves else law[2]
+    copy(moving.locations.reshape(-1), position[fast + 2 : end])
     weights, log_weights = moving.weights[:count], position[end : end + count]
     for atom in range(count):
         weights[atom] = exp(log_weights[atom])
@@ -47,14 +69,14 @@ def _unpack(sampler: Any, position: Floats) -> float:
     return math.log(divisor)
 
 
-@kernel
-def _share_rows(sampler: Any, columns: Floats) -> None:
+@spliced
+def _share_rows(sampler: Any) -> None:
     """Divide each row's count among the moving atoms."""
-    glide, counts, mixed, scale = sampler.glide, sampler.rows.counts, sampler.rows.mixed, sampler.trial
+    glide, rows, scale = sampler.glide, sampler.rows, sampler.trial
     for row in range(scale.size):
-        scale[row] = counts[row] / (mixed[row] + SMALLEST)
-    for atom in range(columns.shape[0]):
-        shares, column, weight = glide.shares[atom], columns[atom], glide.moving.weights[atom]
+        scale[row] = rows.counts[row] / (rows.mixed[row] + SMALLEST)
+    for atom in range(glide.moving.count[0]):
+        shares, column, weight = glide.shares[atom], rows.columns[atom], glide.moving.weights[atom]
         for row in range(scale.size):
             shares[row] = weight * column[row] * scale[row]
         glide.pulls[atom] = total(shares)
@@ -63,23 +85,31 @@ def _share_rows(sampler: Any, columns: Floats) -> None:
 @kernel
 def _force(sampler: Any, position: Floats, result: Floats) -> None:
     """The gradient of the log posterior as if only the moving atoms existed."""
-    glide, rows, fast = sampler.glide, sampler.rows, fast_size(sampler)
+    glide, rows, hyper, fast = sampler.glide, sampler.rows, sampler.state.hyper, fast_size(sampler)
     moving, slopes, pulls = glide.moving, glide.location_gradient, glide.pulls
     count, dimension = moving.count[0], slopes.shape[1]
-    end = fast + count * dimension
+    end = fast + 2 + count * dimension
     log_divisor = _unpack(sampler, position)
-    _, sampler.frame[0], sampler.frame[1] = prepare(rows.likelihood, sampler.state.theta)
+    _, offset, stretch = prepare(rows.likelihood, sampler.state.theta)
+    sampler.frame[0], sampler.frame[1] = offset, stretch
     mix(rows, moving, 0, rows.counts.size, sampler.arrivals.founders)
-    _share_rows(sampler, rows.columns[:count])
+    _share_rows(sampler)
 
-    offset_pull, stretch_pull = 0.0, count / sampler.frame[1]
-    location_result = result[fast:end].reshape(count, dimension)
+    offset_pull, stretch_pull = 0.0, count / stretch
+    location_result = result[fast + 2 : end].reshape(count, dimension)
     for atom in range(count):
         base_shape(sampler, moving.locations[atom], location_result[atom])
         offset_pull += location_result[atom, 0]
         stretch_pull += location_result[atom, 0] * moving.locations[atom, 0]
-        location_result[atom, 0] *= sampler.frame[1]
+        location_result[atom, 0] *= stretch
         pulls[atom] -= (position[end + atom] - log_divisor - glide.anchors[atom]) / _ANCHOR_SD**2
+    mean, log_sd = position[fast], position[fast + 1]
+    result[fast] = laws.log_shape(hyper.base_priors[0, 1], mean)[1] - offset_pull
+    result[fast + 1] = (
+        laws.log_shape(hyper.base_priors[0, 2], log_sd)[1] - (log_sd - glide.anchors[-1]) / _ANCHOR_SD**2
+    )
+    result[fast + 1] -= offset_pull * (offset - mean) + stretch_pull * stretch
+
     locations, shares, frame_pull = (
         moving.locations[:count],
         glide.shares[:count],
@@ -114,25 +144,39 @@ def _set_out(sampler: Any, rng: Generator) -> int:
     glide.moving.count[0] = count
     copy(position, sampler.state.theta[:fast])
     copy(scales, tuning.scales[:fast])
-    end = fast + count * dimension
+
+    hyper, (mean_moves, sd_moves) = sampler.state.hyper, _base_moves(sampler)
+    position[fast], position[fast + 1] = hyper.base[0, 1], math.log(base_width(sampler, 0))
+    glide.anchors[-1] = position[fast + 1] + sd_moves * _ANCHOR_SD * rng.standard_normal()
+    sd = math.exp(glide.anchors[-1] - sd_moves * _ANCHOR_SD)  # too much inertia is safer than too little
+    mean_precision = count / sd**2 + 1 / hyper.base_priors[0, 1, 2] ** 2
+    sd_precision = 2 * count + 1 / _ANCHOR_SD**2 + 1 / laws.peak(hyper.base_priors[0, 2])[1] ** 2
+    scales[fast] = 1 / math.sqrt(mean_precision) if mean_moves else 0.0
+    scales[fast + 1] = 1 / math.sqrt(sd_precision) if sd_moves else 0.0
+
+    end = fast + 2 + count * dimension
     for place in range(count):
         atom, units = glide.index[place], sampler.size * math.exp(glide.anchors[place])
         position[end + place] = math.log(atoms.weights[atom])
-        scales[end + place] = 1 / math.sqrt(units + _ANCHOR_SD**-2)
+        scales[end + place] = 1 / math.sqrt(units + 1 / _ANCHOR_SD**2)
         for axis in range(dimension):
-            width = base_width(sampler, axis) / (1.0 if axis else tuning.stretch[0])
-            position[fast + place * dimension + axis] = atoms.locations[atom, axis]
-            scales[fast + place * dimension + axis] = 1 / math.sqrt(
-                units * tuning.sharpness[axis] + width**-2
+            width, entry = (
+                base_width(sampler, axis) if axis else sd / tuning.stretch[0],
+                fast + 2 + place * dimension + axis,
             )
+            position[entry] = atoms.locations[atom, axis]
+            scales[entry] = 1 / math.sqrt(units * tuning.sharpness[axis] + 1 / width**2)
     return end + count
 
 
 @kernel
 def _moving_prior(sampler: Any) -> float:
-    """The log density of the moving atoms' locations and anchors."""
-    atoms, glide = sampler.state.atoms, sampler.glide
-    result = glide.moving.count[0] * math.log(abs(sampler.frame[1]))
+    """The log density of the base's parameters, the moving atoms' locations and the anchors."""
+    atoms, glide, hyper = sampler.state.atoms, sampler.glide, sampler.state.hyper
+    result = base_prior(hyper.base[0], hyper.base_priors[0]) + glide.moving.count[0] * math.log(
+        abs(_standard_frame(sampler)[1])
+    )
+    result -= 0.5 * ((math.log(base_width(sampler, 0)) - glide.anchors[-1]) / _ANCHOR_SD) ** 2
     for place in range(glide.moving.count[0]):
         atom = glide.index[place]
         if not atoms.weights[atom] > sampler.cutoff:
@@ -142,14 +186,12 @@ def _moving_prior(sampler: Any) -> float:
     return result
 
 
-@kernel
-def _arrive(sampler: Any, offset: float, stretch: float) -> None:
-    """Copy the end of a trajectory, where the force was last taken, into the state."""
-    atoms, glide = sampler.state.atoms, sampler.glide
+@spliced
+def _arrive(sampler: Any, departed: tuple[float, float]) -> None:
+    """Copy the end of a trajectory, where the force was last taken, into the state's atoms."""
+    atoms, glide, (offset, stretch) = sampler.state.atoms, sampler.glide, _standard_frame(sampler)
     for atom in range(atoms.count[0]):
-        atoms.locations[atom, 0] = (
-            offset + stretch * atoms.locations[atom, 0] - sampler.frame[0]
-        ) / sampler.frame[1]
+        atoms.locations[atom, 0] = (departed[0] + departed[1] * atoms.locations[atom, 0] - offset) / stretch
     carried = 0.0
     for place in range(glide.moving.count[0]):
         carried += atoms.weights[glide.index[place]]
@@ -160,23 +202,25 @@ def _arrive(sampler: Any, offset: float, stretch: float) -> None:
 
 @kernel
 def _measure(sampler: Any) -> None:
-    """During warm-up, follow the information in a unit: its mean squared score in the location."""
+    """After ``_force``, follow the information in a unit: its mean squared score in the location."""
     glide, rows, tuning = sampler.glide, sampler.rows, sampler.tuning
-    _force(sampler, glide.phase.position, glide.phase.gradient)
     copy(tuning.gradient, glide.phase.gradient[: fast_size(sampler)])
     tuning.stretch[0] += 0.2 * (abs(sampler.frame[1]) - tuning.stretch[0])
-    pair, columns = glide.location_gradient[:2], rows.columns[:2]
-    for axis in range(pair.shape[1]):
+    count = glide.moving.count[0]
+    locations, before, after = glide.moving.locations[:count], rows.columns[:count], glide.nudged[:count]
+    log_kernels(rows.likelihood, locations, 0, before, rows.scratch)
+    for axis in range(locations.shape[1]):
+        for atom in range(count):
+            locations[atom, axis] += 1e-5
+        log_kernels(rows.likelihood, locations, 0, after, rows.scratch)
         information = 0.0
-        for atom in range(glide.moving.count[0]):
-            for side in range(2):
-                copy(pair[side], glide.moving.locations[atom])
-            pair[1, axis] += 1e-5
-            log_kernels(rows.likelihood, pair, 0, columns, rows.scratch)
-            shares = glide.shares[atom]
-            for row in range(shares.size):
-                if abs(shares[row]) > 1e-9:
-                    information += shares[row] * ((columns[1, row] - columns[0, row]) * 1e5) ** 2
+        for atom in range(count):
+            for row in range(before.shape[1]):
+                if abs(glide.shares[atom, row]) > 1e-9:
+                    information += (
+                        glide.shares[atom, row] * ((after[atom, row] - before[atom, row]) * 1e5) ** 2
+                    )
+                before[atom, row] = after[atom, row]
         if 1e-6 < information < math.inf:
             change = information / (sampler.size * tuning.sharpness[axis])
             tuning.sharpness[axis] *= change ** (2 / (tuning.updates[0] + 2))
@@ -185,19 +229,20 @@ def _measure(sampler: Any) -> None:
 @kernel
 def glide(sampler: Any, current: float, learning: bool, rng: Generator) -> float:
     """One trajectory. ``current`` and the result are values of ``evaluate``."""
-    tuning, offset, stretch = sampler.tuning, sampler.frame[0], sampler.frame[1]
+    tuning, phase, departed = sampler.tuning, sampler.glide.phase, _standard_frame(sampler)
     size = _set_out(sampler, rng)
     if not sampler.glide.moving.count[0]:
-        return current
+        return evaluate(sampler)
     before = current + _moving_prior(sampler)
     assign(sampler.backup, sampler.state)
     if learning:
+        _force(sampler, phase.position, phase.gradient)
         _measure(sampler)
     step = tuning.step[0] * laws.log_uniform(0.6, 1.3, rng)
     leaps = max(int(tuning.leaps[0] * (0.7 + 0.6 * rng.random()) + 0.5), 1)
-    log_ratio = _travel(sampler, sampler.glide.phase, size, step, leaps, rng)
+    log_ratio = _travel(sampler, phase, size, step, leaps, rng)
     if log_ratio > -math.inf:
-        _arrive(sampler, offset, stretch)
+        _arrive(sampler, departed)
         current = evaluate(sampler)
         log_ratio += current + _moving_prior(sampler) - before
     if learning:

@@ -47,7 +47,7 @@ def refresh_light(sampler: Any, current: float, rng: Generator) -> float:
     ``evaluate``.
     """
     atoms, hyper = sampler.state.atoms, sampler.state.hyper
-    threshold = min(laws.log_uniform(0.1, 2.0, rng) / sampler.size, 1e-3)
+    threshold = laws.log_uniform(0.1, 1.0, rng) * sampler.tuning.light
     assign(sampler.backup, sampler.state)
     freed = 0.0
     for atom in range(atoms.count[0] - 1, -1, -1):

@@ -38,6 +38,9 @@ class Problem(Protocol):
 
     size: float  # the number of units
     cutoff: float  # the smallest weight that the data could notice
+    entangled: (
+        bool  # whether theta leans on the form of the mixing distribution, not just its centre and spread
+    )
     scales: Floats  # a guess at the spread of each entry of theta, given the atoms
 
     def rows(self) -> Rows:

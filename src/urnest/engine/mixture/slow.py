@@ -10,8 +10,7 @@ from urnest.engine import laws
 from urnest.engine.hmc import trajectory, tuned_step
 from urnest.engine.jit import Floats, kernel
 from urnest.engine.mixture.compression import count_nodes, interpolate, tabulate
-from urnest.engine.mixture.density import base_shape, evaluate
-from urnest.engine.mixture.glide import fast_size
+from urnest.engine.mixture.density import base_shape, evaluate, fast_size
 from urnest.engine.mixture.likelihood import gradient, prepare
 from urnest.engine.mixture.state import assign
 from urnest.engine.records import refer
@@ -71,7 +70,7 @@ def move_slow(sampler: Any, current: float, learning: bool, rng: Generator) -> f
     log_ratio = _travel(sampler, phase, slow.size, step, tuning.leaps[1], rng)
     log_ratio += sampler.score[0] - before
     if learning:
-        tuning.step[1] = min(tuned_step(tuning.step[1], log_ratio, 0.75, tuning.updates[1]), 1.9)
+        tuning.step[1] = min(tuned_step(tuning.step[1], log_ratio, 0.75, tuning.updates[1]), 0.9)
         tuning.updates[1] += 1
     if laws.accept(log_ratio, rng):
         place_units(sampler)

@@ -43,7 +43,10 @@ class Tuning(NamedTuple):
     sharpness: Floats  # one unit's information about each dimension of its location
     stretch: Floats  # one number: the typical size of the stretch
     gradient: Floats  # in theta, where the latest trajectories began
-    pair_moves: int  # in each round
+    pair_moves: int  # in each run of them
+    turns: int  # runs of pair moves and redraws of the light atoms, in a round
+    light: float  # the most weight that an atom can have and be redrawn
+    stirring: float  # the share of rounds that have more than a trajectory
     rounds: int  # in each sweep
 
 
@@ -53,11 +56,12 @@ class Glide(NamedTuple):
     phase: Phase
     moving: Atoms
     index: Integers  # where each moving atom stands in the state
-    anchors: Floats
+    anchors: Floats  # the last is that of the base's sd
     pulls: Floats  # the gradient in each log weight
     location_gradient: Floats
     theta_gradient: Floats
     shares: Floats  # (atom, row): how much of each row's count an atom explains
+    nudged: Floats  # log kernels at slightly moved locations
 
 
 class Arrivals(NamedTuple):

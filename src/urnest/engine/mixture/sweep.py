@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 from numpy.random import Generator
 
 from urnest.engine import laws
-from urnest.engine.jit import Floats, Integers, entry, kernel
+from urnest.engine.jit import Floats, Integers, entry, kernel, spliced
 from urnest.engine.mixture.arrivals import move_partition
-from urnest.engine.mixture.density import evaluate, evaluate_exactly
-from urnest.engine.mixture.glide import fast_size, glide
+from urnest.engine.mixture.density import evaluate, evaluate_exactly, fast_size
+from urnest.engine.mixture.glide import glide
 from urnest.engine.mixture.light import move_base, refresh_light
 from urnest.engine.mixture.pairs import move_pairs
 from urnest.engine.mixture.slow import move_slow, place_units
@@ -47,25 +47,27 @@ def _record(sampler: Any, trace: Trace, draw: int) -> None:
             trace.founders[draw, atom] = founders[atom]
 
 
-@kernel
+@spliced
 def _round(sampler: Any, current: float, learning: bool, rng: Generator) -> float:
-    """Each move once, forwards or backwards at random, which makes the round reversible."""
-    forwards = rng.random() < 0.5
-    for turn in range(3):
-        move = turn if forwards else 2 - turn
-        if move == 0:
+    """A trajectory before or after a random run of the other moves, which makes the round reversible."""
+    turns = sampler.tuning.turns if rng.random() < sampler.tuning.stirring else 0
+    glide_turn, stale = turns * laws.pick(2, rng), False
+    for turn in range(turns + 1):
+        stale = turn != glide_turn and rng.random() < 0.5
+        if stale:
             current -= sampler.score[0]
             move_pairs(sampler, rng)
             current += sampler.score[0]
-        elif move == 1:
-            current = refresh_light(sampler, current, rng)
-        else:
+        elif turn == glide_turn:
             current = glide(sampler, current, learning, rng)
-    return current
+        else:
+            current = refresh_light(sampler, current, rng)
+    # A fresh evaluation sheds the pair moves' rounding, so that pausing the chain changes nothing.
+    return evaluate(sampler) if stale else current
 
 
-@kernel
-def _propose(sampler: Any, current: float, learning: bool, rng: Generator) -> None:
+@spliced
+def _propose(sampler: Any, current: float, learning: bool, rng: Generator) -> float:
     """A reversible run of moves on the working rows."""
     rounds = sampler.tuning.rounds
     slow_turn = laws.pick(rounds + 1, rng) if fast_size(sampler) < sampler.state.theta.size else -1
@@ -74,6 +76,7 @@ def _propose(sampler: Any, current: float, learning: bool, rng: Generator) -> No
             current = move_slow(sampler, current, learning, rng)
         if turn < rounds:
             current = _round(sampler, current, learning, rng)
+    return current
 
 
 @entry
@@ -87,11 +90,9 @@ def run_exchangeable(record: Sampler, trace: Trace, thin: int, learning: bool, r
     error = evaluate_exactly(sampler) - current if compressed else 0.0
     for sweep in range(trace.theta.shape[0] * thin):
         assign(sampler.origin, sampler.state)
-        _propose(sampler, current, learning, rng)
+        current = _propose(sampler, current, learning, rng)
         if sampler.full[0]:
             return
-        # Starting each sweep from a fresh evaluation sheds rounding, so that pausing changes nothing.
-        current = evaluate(sampler)
         if compressed:
             proposed = evaluate_exactly(sampler) - current
             trace.error[sweep // thin] = proposed - error

@@ -34,7 +34,7 @@ def outer_tail(x: float) -> float:
     x = 37.0 if abs(x) > 37.0 else abs(x)
     inverse = 1.0 / (x + _PIVOT)
     ratio = (x - _PIVOT) * inverse
-    series = vector._polynomial(_EVEN, ratio * ratio) + ratio * vector._polynomial(_ODD, ratio * ratio)
+    series = vector.polynomial(_EVEN, ratio * ratio) + ratio * vector.polynomial(_ODD, ratio * ratio)
     return vector.exp(-0.5 * x * x) * inverse * series
 
 

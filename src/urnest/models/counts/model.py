@@ -12,7 +12,7 @@ import xarray as xr
 from urnest.models.counts.outputs import CountsFit
 from urnest.models.counts.problem import CountsProblem
 from urnest.models.counts.reading import read_counts
-from urnest.models.hazard.priors import coef_in_force, coef_laws, default_base
+from urnest.models.hazard.priors import coef_in_force, coef_prior, default_base
 from urnest.models.hazard.simulation import draw_covariates
 from urnest.models.mixture.model import MixtureModel
 from urnest.priors.distributions import LogNormal, Normal, Seed, check_support
@@ -80,7 +80,7 @@ class PoissonMixture(MixtureModel):
 
     def problem(self, data: xr.Dataset, priors: Priors) -> CountsProblem:
         return CountsProblem(
-            data, None, coef_laws(priors, data), priors["base"].default, self.urn.exchangeable
+            data, None, coef_prior(priors, data), priors["base"].default, self.urn.exchangeable
         )
 
     def simulate(

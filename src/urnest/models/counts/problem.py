@@ -13,12 +13,15 @@ from urnest.models.hazard.spells import Spells
 
 class CountsProblem(HazardProblem):
     def report(self, theta: Floats) -> xr.Dataset:
+        if not self.names.size:
+            return xr.Dataset()
         return xr.Dataset(
             {"coef": (("chain", "draw", "covariate"), self.parameters(theta)[1])}, {"covariate": self.names}
         )
 
     def coordinates(self, posterior: xr.Dataset) -> Floats:
-        coef = posterior["coef"].values
+        lengths = next(iter(posterior.data_vars.values())).shape
+        coef = posterior["coef"].values if self.names.size else np.zeros((*lengths, 0))
         return self.to_theta(np.ones(coef.shape[:-1]), coef)
 
     def event_constants(self, spells: Spells) -> Floats:

@@ -32,6 +32,7 @@ class Effects(NamedTuple):
     shaped: int  # 1 if theta begins with the log shape, or else 0
     shape_law: Floats
     coef_laws: Floats
+    coef_power: float  # 1 if those laws describe coef, or 0 if coef/s
     unwhiten: Floats  # coef = s unwhiten g
     origin: Floats  # the base describes log y = -s (z + origin[0] + origin[1:]'g)
     events: float
@@ -179,18 +180,19 @@ def _common(effects: Effects, theta: Floats, shape: float, slope: Floats) -> flo
     """The log prior plus the log of the events' baseline hazards. Its gradient goes in ``slope``."""
     timing, timing_slope = theta[effects.shaped :], slope[effects.shaped :]
     result = shape_slope = shape * (effects.event_sums[0] + dot(timing, effects.event_sums[1:]))
+    power, factor = effects.coef_power, shape if effects.coef_power else 1.0
     fill(slope, 0.0)
     add_scaled(timing_slope, shape, effects.event_sums[1:])
     for covariate in range(timing.size):
-        coef = shape * dot(effects.unwhiten[covariate], timing)
+        coef = factor * dot(effects.unwhiten[covariate], timing)
         density, pull = log_shape(effects.coef_laws[covariate], coef)
-        add_scaled(timing_slope, shape * pull, effects.unwhiten[covariate])
-        result, shape_slope = result + density, shape_slope + pull * coef
+        add_scaled(timing_slope, factor * pull, effects.unwhiten[covariate])
+        result, shape_slope = result + density, shape_slope + power * pull * coef
     if effects.shaped:
         # Each event's hazard has a factor of the shape, and so has the Jacobian of each coef.
         density, pull = log_shape(effects.shape_law, theta[0])
-        slope[0] = shape_slope + pull + effects.events + timing.size
-        result += density + (effects.events + timing.size) * theta[0]
+        slope[0] = shape_slope + pull + effects.events + power * timing.size
+        result += density + (effects.events + power * timing.size) * theta[0]
     return result
 
 

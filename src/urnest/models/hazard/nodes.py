@@ -12,9 +12,7 @@ from urnest.engine.mixture import compression
 from urnest.engine.mixture.compression import Grid, Points, lay_grid
 from urnest.models.hazard.spells import Spells
 
-import os
-
-_SPACING = float(os.environ.get("SPACING", 0.6))  # between nodes, in log cumulative hazard
+_SPACING = 0.6  # between nodes, in log cumulative hazard
 _SURVIVED, _EXACT, _OPEN, _FIRST_WIDTH = range(4)
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from typing import NamedTuple
 
 import numpy as np
 import xarray as xr
@@ -19,6 +20,11 @@ from urnest.models.mixture.problem import Units, cutoff_for
 from urnest.priors.distributions import Distribution
 
 
+class CoefPrior(NamedTuple):
+    laws: Floats  # one for each coefficient
+    per_shape: bool = False  # whether they describe coef/shape
+
+
 def covariate_scales(data: xr.Dataset) -> Floats:
     """What a default prior takes as one unit of each covariate: its sd, or its range if it has two values."""
     spells = Spells.of(data)
@@ -32,12 +38,14 @@ def covariate_scales(data: xr.Dataset) -> Floats:
 class HazardProblem(ABC):
     """The hazard of a spell is y shape t^(shape - 1) exp(x'coef). Without a prior, the shape is 1.
 
-    ``coef_laws`` has a law for each coefficient. If ``centred``, the base describes y where time and the
+    If ``centred``, the base describes y where time and the
     covariates are measured from their typical values, so that it follows the data.
     """
 
+    entangled = True
+
     def __init__(
-        self, data: xr.Dataset, shape: Distribution | None, coef_laws: Floats, centred: bool, merge: bool
+        self, data: xr.Dataset, shape: Distribution | None, coef_prior: CoefPrior, centred: bool, merge: bool
     ) -> None:
         spells, self.counts = counted(Spells.of(data), data["frequency"].values, merge)
         self.size, self.shaped = float(self.counts.sum()), int(shape is not None)
@@ -57,7 +65,8 @@ class HazardProblem(ABC):
         self.effects = Effects(
             shaped=self.shaped,
             shape_law=laws.encode(shape or 1.0),
-            coef_laws=coef_laws.reshape(-1, 4),
+            coef_laws=coef_prior.laws.reshape(-1, 4),
+            coef_power=float(not coef_prior.per_shape),
             unwhiten=self.unwhiten,
             origin=self.origin * (not centred),
             events=float(exact.sum()),
@@ -66,6 +75,7 @@ class HazardProblem(ABC):
         information = np.append([1.8] * self.shaped, [self.first_shape**2] * self.names.size) * (
             events.sum() + 1
         )
+        self.information = 1 + np.bincount(spells.owner, spells.repeats * spells.all_events).max()
         self.scales = information**-0.5
         self.first_timing = self._guess_timing(weights, events)
 

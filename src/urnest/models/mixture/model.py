@@ -8,22 +8,16 @@ from typing import Any, ClassVar
 
 import numpy as np
 import xarray as xr
-from numpy.random import Generator
 
-from urnest.engine.hyperparameters import learned_slots
-from urnest.engine.mixture.chain import MixtureChain
-from urnest.engine.runner import Draws
 from urnest.errors import DataError
 from urnest.models.mixture.problem import Problem
+from urnest.models.mixture.sampler import MixtureSampler, ParametricSampler
 from urnest.priors.distributions import Distribution, Gamma, Seed, check_support
+from urnest.priors.parametric import SHORT_NAMES, Homogeneous, Parametric
 from urnest.priors.prior import Prior, Support
 from urnest.priors.urns import DirichletProcess, PolyaUrn
 from urnest.results.fit import PriorInForce
 from urnest.results.model import Model, Priors
-
-import os
-
-DEFAULT_URN = DirichletProcess(Gamma(float(os.environ.get("CA", 1.0)), float(os.environ.get("CB", 0.5))))
 
 
 def in_force(stated: Prior | None, default: Prior, note: str = "") -> PriorInForce:
@@ -47,15 +41,21 @@ class MixtureModel(Model):
 
     latent_name: ClassVar[str]
     latent_support: ClassVar[Support]
+    default_urn: ClassVar[PolyaUrn] = DirichletProcess(Gamma(1.0, 0.5))
 
     @property
     def urn(self) -> PolyaUrn:
         """The stated urn or the default one. Its base may be left to the data."""
-        return self.mixing or DEFAULT_URN  # type: ignore[attr-defined]
+        mixing = self.mixing  # type: ignore[attr-defined]
+        return SHORT_NAMES.get(mixing, mixing) if isinstance(mixing, str) else mixing or self.default_urn
 
     def __post_init__(self) -> None:
         if not isinstance(self.urn, PolyaUrn):
-            raise DataError(f"mixing is {self.urn!r}. Give a DirichletProcess, a PowerUrn or an Urn.")
+            raise DataError(
+                f"mixing is {self.urn!r}. Give an urn such as DirichletProcess(), or 'none', 'normal' or 'gamma'."
+            )
+        if getattr(self.urn, "family", None) == "gamma" and self.latent_support != "positive":
+            raise DataError(f"mixing is gamma, but the {self.latent_name} can be negative. Choose 'normal'.")
         self._check_base()
 
     def _check_base(self) -> None:
@@ -67,7 +67,11 @@ class MixtureModel(Model):
     def mixing_in_force(self, default_base: Distribution, note: str = "") -> Priors:
         """The entries "mixing" and "base" of the priors in force."""
         base = self.urn.bases[0] if self.urn.bases else None
-        urn = PriorInForce(self.urn.with_base(None), self.urn is DEFAULT_URN)
+        if isinstance(self.urn, Homogeneous) and default_base.learned:
+            # What the base then describes is the one value, or the law's centre.
+            centre: Any = next(iter(default_base.learned.values()))
+            default_base = type(default_base)(centre.mean, centre.sd)  # type: ignore[call-arg]
+        urn = PriorInForce(self.urn.with_base(None), self.urn is self.default_urn)
         return {"mixing": urn, "base": in_force(base, default_base, note)}
 
     def require_exchangeable(self, **options: object) -> None:
@@ -96,33 +100,7 @@ class MixtureModel(Model):
         """The likelihood of these data, with the prior on theta."""
 
     def sampler(self, data: xr.Dataset, priors: Priors) -> MixtureSampler:
-        return MixtureSampler(self.problem(data, priors), urn_in_force(priors))
-
-
-@dataclass(frozen=True)
-class MixtureSampler:
-    problem: Problem
-    urn: PolyaUrn
-
-    def start(self, rng: Generator) -> MixtureChain:
-        return MixtureChain(self.problem, self.urn, rng)
-
-    def posterior(self, draws: Draws) -> xr.Dataset:
-        return self.problem.report(draws["theta"])
-
-    def nuisance(self, draws: Draws) -> xr.Dataset:
-        offset, stretch = self.problem.natural(draws["theta"])
-        locations = draws["locations"].copy()
-        locations[..., 0] = offset[..., None] + stretch[..., None] * locations[..., 0]
-        per_draw, per_atom = ("chain", "draw"), ("chain", "draw", "atom")
-        found: dict[str, Any] = {"weight": (per_atom, draws["weights"])}
-        found["location"] = (
-            (per_atom, locations[..., 0]) if locations.shape[-1] == 1 else ((*per_atom, "entry"), locations)
-        )
-        if not self.urn.exchangeable:
-            found["founder"] = per_atom, draws["founders"]
-        if isinstance(getattr(self.urn, "concentration", None), Distribution):
-            found["concentration"] = per_draw, draws["concentration"]
-        for name, (axis, slot) in learned_slots(self.urn).items():
-            found[name] = per_draw, draws["base"][..., axis, slot]
-        return xr.Dataset(found)
+        problem, urn = self.problem(data, priors), urn_in_force(priors)
+        if isinstance(urn, Parametric):
+            return ParametricSampler(problem, urn, self.latent_name)
+        return MixtureSampler(problem, urn, self.latent_name)

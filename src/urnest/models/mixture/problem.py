@@ -26,6 +26,8 @@ class Units(NamedTuple):
 class Problem(likelihood.Problem, Protocol):
     """Also translates between the engine's coordinates and the user's. Leading axes are kept."""
 
+    information: float  # the most that one unit says about its latent value, or about its log
+
     def report(self, theta: Floats) -> xr.Dataset:
         """The parameters of interest, for theta along (chain, draw, entry)."""
 

@@ -11,6 +11,7 @@ import xarray as xr
 
 from urnest.engine import laws
 from urnest.models.hazard.priors import default_base
+from urnest.models.hazard.problem import CoefPrior
 from urnest.models.hazard.reading import stated_resolution
 from urnest.models.hazard.simulation import record
 from urnest.models.mixture.model import MixtureModel, in_force
@@ -99,7 +100,7 @@ class PairedExponential(MixtureModel):
 
     def problem(self, data: xr.Dataset, priors: Priors) -> PairedProblem:
         law = laws.encode(cast(Distribution, priors["ratio"].prior))
-        return PairedProblem(data, None, law, priors["base"].default, self.urn.exchangeable)
+        return PairedProblem(data, None, CoefPrior(law), priors["base"].default, self.urn.exchangeable)
 
     def simulate(
         self,

@@ -10,6 +10,8 @@ from urnest.models.hazard.problem import HazardProblem
 
 
 class PairedProblem(HazardProblem):
+    entangled = False  # the ratio of a pair's times does not depend on its rate
+
     def report(self, theta: Floats) -> xr.Dataset:
         return xr.Dataset({"ratio": (("chain", "draw"), np.exp(self.parameters(theta)[1][..., 0]))})
 

@@ -4,7 +4,8 @@ A person of ability z scores c on item j with chance proportional to exp(c z - d
 data enter only through how many people passed each step, and how many had each *row*: a booklet (the set
 of items answered) with a total score. A row's log kernel is score z - sum_j log(normaliser_j(z)).
 
-Unless anchors fix the origin, theta has one entry too many: adding a constant to it and to every ability
+Theta is the difficulties, whitened within each item: the steps either side of a rare score are strongly
+correlated. Unless anchors fix the origin, it has one entry too many: a shift of every difficulty and ability
 changes nothing. The sampler keeps that direction, because without it the steps would be strongly
 correlated, and pins it with a normal density that has no bearing on the differences.
 """
@@ -24,11 +25,12 @@ class Steps(NamedTuple):
     """The items' steps, and their prior."""
 
     first: Integers  # each item's first step, then the total
-    free: Integers  # the step of each entry of theta
-    origin: Floats  # the weights on theta of the point that difficulties are measured from
+    free: Integers  # the steps that are not anchored
+    basis: Floats  # their difficulties are L theta, with L[entry + lag, entry] = basis[lag, entry]
+    origin: Floats  # the weights on them of the point that difficulties are measured from
     prior_mean: Floats
     prior_precision: Floats
-    pin: float  # the precision of theta's mean
+    pin: float  # the precision of their mean
     limit: float  # abilities beyond this would overflow, and differ in nothing but name
 
 
@@ -46,16 +48,24 @@ class PartialCredit(NamedTuple):
     passed: Floats  # how many people reached each step
     difficulty: Floats  # of each step; anchors stay as they are given
     easiness: Floats
-    slope: Floats  # the gradient of the common term
+    expected: Floats
+    values: Floats  # the free difficulties; later, the gradient in them
+    slope: Floats  # the gradient of their prior
 
     @kernel
     def prepare(self, theta: Floats) -> tuple[float, float, float]:
         steps, difficulty, easiness, slope = self.steps, self.difficulty, self.easiness, self.slope
-        origin, mean = dot(steps.origin, theta), total(theta) / max(theta.size, 1)
+        values, basis = self.values, steps.basis
+        for entry in range(theta.size):
+            values[entry] = basis[0, entry] * theta[entry]
+        for lag in range(1, basis.shape[0]):
+            for entry in range(theta.size - lag):
+                values[entry + lag] += basis[lag, entry] * theta[entry]
+        origin, mean = dot(steps.origin, values), total(values) / max(theta.size, 1)
         common, pull = -0.5 * steps.pin * mean * mean, 0.0
         for entry in range(theta.size):
-            difficulty[steps.free[entry]] = theta[entry]
-            excess = theta[entry] - origin - steps.prior_mean[entry]
+            difficulty[steps.free[entry]] = values[entry]
+            excess = values[entry] - origin - steps.prior_mean[entry]
             slope[entry] = -steps.prior_precision[entry] * excess
             common += 0.5 * slope[entry] * excess
             pull += slope[entry]
@@ -108,10 +118,8 @@ class PartialCredit(NamedTuple):
         location_gradient: Floats,
     ) -> None:
         count, steps, booklets = shares.shape[0], self.steps, self.booklets
-        first, expected = steps.first, self.easiness
-        odds, normalisers, takers, (slopes, reached, summed) = _carve(
-            scratch, count, expected.size, first.size - 1
-        )
+        first, expected = steps.first, self.expected
+        odds, normalisers, takers, (slopes, _, summed) = _carve(scratch, count, expected.size, first.size - 1)
         fill(takers.reshape(-1), 0.0)
         for booklet in range(booklets.first_row.size - 1):
             fill(summed, 0.0)
@@ -133,10 +141,15 @@ class PartialCredit(NamedTuple):
                 for atom in range(count):
                     odds[step, atom] += odds[step + 1, atom]
             for step in range(first[item], first[item + 1]):
-                odds[step, 0] = _expect(slopes, takers[item], odds[step])
-        for entry in range(theta_gradient.size):
-            surplus = odds[steps.free[entry], 0] - self.passed[steps.free[entry]]
-            theta_gradient[entry] = surplus + self.slope[entry] - frame_pull[0] * steps.origin[entry]
+                expected[step] = _expect(slopes, takers[item], odds[step])
+        pulls, basis = self.values, steps.basis
+        for entry in range(pulls.size):
+            surplus = expected[steps.free[entry]] - self.passed[steps.free[entry]]
+            pulls[entry] = surplus + self.slope[entry] - frame_pull[0] * steps.origin[entry]
+            theta_gradient[entry] = basis[0, entry] * pulls[entry]
+        for lag in range(1, basis.shape[0]):
+            for entry in range(pulls.size - lag):
+                theta_gradient[entry] += basis[lag, entry] * pulls[entry + lag]
         for atom in range(count):
             location_gradient[atom, 0] = slopes[atom]
 

@@ -56,6 +56,8 @@ class Rasch(MixtureModel):
         check_support("difficulty", self.difficulty, "real")
         if self.anchors is None:
             return
+        if not hasattr(self.anchors, "items"):
+            raise DataError(f"anchors is {self.anchors!r}. Give difficulties by item, as in {{'Q1': -0.5}}.")
         if self.reference is not None:
             raise DataError("`reference` and `anchors` each fix the origin. Give only one.")
         object.__setattr__(

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 from numpy.random import Generator
+from scipy.linalg import solve_banded
 
 from urnest.engine.jit import Floats, Integers
 from urnest.engine.mixture.likelihood import Rows
@@ -35,6 +36,25 @@ def category_counts(data: xr.Dataset) -> Floats:
             float
         )
     return np.array([np.bincount(column + 1, frequency, most + 2)[1:] for column in answers.T])
+
+
+def _reached(categories: Floats) -> Floats:
+    return np.cumsum(categories[:, ::-1], axis=1)[:, ::-1]
+
+
+def _basis(categories: Floats, item: Integers, score: Integers, prior_sd: float) -> Floats:
+    """The bands of a square root of these steps' covariance, as if all people were equally able."""
+    reached = _reached(categories + 0.5)
+    _, first, sizes = np.unique(item, return_index=True, return_counts=True)
+    basis = np.zeros((sizes.max(initial=1), item.size))
+    for size in np.unique(sizes):
+        entries = first[sizes == size, None] + np.arange(size)
+        passed, takers = reached[item[entries], score[entries]][..., None], reached[item[entries], :1]
+        both = np.minimum(passed, passed.mT) - passed * passed.mT / takers
+        root = np.linalg.cholesky(np.linalg.inv(0.8 * both + np.eye(size) / prior_sd**2))
+        for lag in range(size):
+            basis[lag, entries[:, : size - lag]] = np.diagonal(root, -lag, 1, 2)
+    return basis
 
 
 def _booklets(answers: Any, merge: bool) -> tuple[Booklets, Integers]:
@@ -65,6 +85,8 @@ def _booklets(answers: Any, merge: bool) -> tuple[Booklets, Integers]:
 class RaschProblem:
     """Difficulties are measured from their mean, from the step ``reference``, or from fixed ``anchors``."""
 
+    entangled = False  # given the scores, the answers do not depend on ability
+
     def __init__(
         self,
         data: xr.Dataset,
@@ -82,8 +104,9 @@ class RaschProblem:
         self.booklets, row = _booklets(answers[counted], merge)
         self.counts = np.bincount(row, frequency[counted])
         categories = category_counts(data)
-        reached = np.cumsum(categories[:, ::-1], axis=1)[:, ::-1]
-        self.passed, takers = reached[self.item, self.score], reached[self.item, 0]
+        self.passed = _reached(categories)[self.item, self.score]
+        longest = np.diff(self.booklets.first_item).max()
+        self.information = 1 + longest * float(np.mean(data["top"].values.astype(float) ** 1.5)) / 4
 
         self.fixed = np.zeros(self.item.size)
         self.fixed[list(anchors)] = list(anchors.values())
@@ -93,22 +116,22 @@ class RaschProblem:
             origin[reference], precision[reference] = 1.0, 0.0
         elif not anchors:
             origin[:] = 1 / free.size
-        information = (0.8 * (self.passed + 0.5) * (takers - self.passed + 0.5) / (takers + 1))[
-            free
-        ] + prior.sd**-2
-        self.scales = information**-0.5
-        # The pin must be too weak to disturb the least informed step's own pace.
-        pin = 0.0 if anchors else free.size / np.mean(1 / information)
+        basis, self.scales = (
+            _basis(categories, self.item[free], self.score[free], prior.sd),
+            np.ones(free.size),
+        )
+        # The pin is as tight as the mean difficulty would be if the abilities were known.
+        pin = 0.0 if anchors else free.size**2 / float((basis.sum(axis=0) ** 2).sum())
         first = np.searchsorted(self.item, np.arange(len(categories) + 1))
         limit = min(60.0, 500.0 / self.score.max())
-        self.steps = Steps(first, free, origin, np.full(free.size, prior.mean), precision, float(pin), limit)
+        self.steps = Steps(first, free, basis, origin, np.full(free.size, prior.mean), precision, pin, limit)
 
         odds = (categories[self.item, self.score - 1] + 0.5) / (categories[self.item, self.score] + 0.5)
         self.guess = 1.2 * np.log(odds)
         self.guess += (self.fixed - self.guess)[list(anchors)].mean() if anchors else -self.guess.mean()
 
     def _rows(self, booklets: Booklets, counts: Floats) -> Rows:
-        working = self.fixed.copy(), np.zeros(self.item.size), np.zeros(self.steps.free.size)
+        working = self.fixed.copy(), *np.zeros((2, self.item.size)), *np.zeros((2, self.steps.free.size))
         likelihood = PartialCredit(self.steps, booklets, self.passed, *working)
         return Rows(likelihood, counts, scratch_size(self.item.size, self.steps.first.size - 1))
 
@@ -116,7 +139,7 @@ class RaschProblem:
         return self._rows(self.booklets, self.counts)
 
     def start(self, rng: Generator) -> tuple[Floats, Floats]:
-        theta = self.guess[self.steps.free] + 2 * np.minimum(self.scales, 0.5) * rng.normal(
+        theta = self._to_theta(self.guess) + np.minimum(2, 1 / self.steps.basis[0]) * rng.normal(
             size=self.scales.size
         )
         booklets, count = self.booklets, int(min(self.size, 6))
@@ -131,20 +154,35 @@ class RaschProblem:
     def compress(self, thetas: Floats, fineness: float) -> None:
         return None  # the rows are sufficient statistics already
 
+    def _to_theta(self, difficulty: Floats) -> Floats:
+        basis, free = self.steps.basis, difficulty[..., self.steps.free]
+        if not free.size:
+            return free
+        return solve_banded((len(basis) - 1, 0), basis, free.reshape(-1, free.shape[-1]).T).T.reshape(
+            free.shape
+        )
+
+    def _free_difficulties(self, theta: Floats) -> Floats:
+        values = theta * self.steps.basis[0]
+        for lag, band in enumerate(self.steps.basis[1:], 1):
+            values[..., lag:] += (theta * band)[..., :-lag]
+        return values
+
     def _difficulties(self, theta: Floats) -> Floats:
         difficulty = np.broadcast_to(self.fixed, (*theta.shape[:-1], self.fixed.size)).copy()
-        difficulty[..., self.steps.free] = theta
+        difficulty[..., self.steps.free] = self._free_difficulties(theta)
         return difficulty
 
     def report(self, theta: Floats) -> xr.Dataset:
-        difficulty = self._difficulties(theta + self.natural(theta)[0][..., None])
+        difficulty = self._difficulties(theta) + self.natural(theta)[0][..., None]
         return xr.Dataset({"difficulty": (("chain", "draw", "item"), difficulty)}, {"item": self.labels})
 
     def coordinates(self, posterior: xr.Dataset) -> Floats:
-        return posterior["difficulty"].values[..., self.steps.free]
+        return self._to_theta(posterior["difficulty"].values)
 
     def natural(self, theta: Floats) -> tuple[Floats, Floats]:
-        return -np.einsum("...j,j", theta, self.steps.origin), np.ones(theta.shape[:-1])
+        origin = np.einsum("...j,j", self._free_difficulties(theta), self.steps.origin)
+        return -origin, np.ones(theta.shape[:-1])
 
     def units(self, data: xr.Dataset) -> Units:
         answers = data["answers"].values

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from urnest.models.hazard.priors import CENTRED, coef_in_force, coef_laws, default_base
+from urnest.models.hazard.priors import CENTRED, coef_in_force, coef_prior, default_base
 from urnest.models.hazard.reading import stated_resolution
 from urnest.models.hazard.simulation import draw_covariates, record
 from urnest.models.hazard.spells import Spells
@@ -17,9 +17,9 @@ from urnest.models.mixture.model import MixtureModel, in_force
 from urnest.models.weibull.outputs import WeibullFit
 from urnest.models.weibull.problem import WeibullProblem
 from urnest.models.weibull.reading import read_spells
-from urnest.priors.distributions import Distribution, LogNormal, Normal, Seed, check_support
+from urnest.priors.distributions import Distribution, Gamma, LogNormal, Normal, Seed, check_support
 from urnest.priors.prior import Support
-from urnest.priors.urns import PolyaUrn
+from urnest.priors.urns import DirichletProcess, PolyaUrn
 from urnest.results.model import Priors, Sampling
 from urnest.results.options import fit_options
 from urnest.tables.columns import Columns, Table
@@ -43,6 +43,10 @@ class Weibull(MixtureModel):
     fit_class: ClassVar[type[WeibullFit]] = WeibullFit
     latent_name: ClassVar[str] = "frailty"
     latent_support: ClassVar[Support] = "positive"
+    # Single spells bound the shape only from below, so the prior must leave room both for a frailty with a
+    # point or two and for a smooth, wide one. These were chosen for coverage; see benchmarks/coverage.py.
+    default_urn: ClassVar[PolyaUrn] = DirichletProcess(Gamma(0.4, 0.3))
+    default_spread: ClassVar[LogNormal] = LogNormal(0.5, 0.5)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -92,13 +96,17 @@ class Weibull(MixtureModel):
         spells = Spells.of(data)
         weights = spells.repeats * data["frequency"].values[spells.owner]
         share = ((weights * spells.all_events).sum() + 0.5) / (weights.sum() + 0.5)
-        mixing = self.mixing_in_force(default_base(float(np.log(share))), CENTRED)
-        return {"shape": in_force(self.shape, LogNormal(0.0, 1.0))} | coef_in_force(self.coef, data) | mixing
+        mixing = self.mixing_in_force(default_base(float(np.log(share)), self.default_spread), CENTRED)
+        return (
+            {"shape": in_force(self.shape, LogNormal(0.0, 1.0))}
+            | coef_in_force(self.coef, data, "on coef/shape, ")
+            | mixing
+        )
 
     def problem(self, data: xr.Dataset, priors: Priors) -> WeibullProblem:
         shape = cast(Distribution, priors["shape"].prior)
         return WeibullProblem(
-            data, shape, coef_laws(priors, data), priors["base"].default, self.urn.exchangeable
+            data, shape, coef_prior(priors, data), priors["base"].default, self.urn.exchangeable
         )
 
     def simulate(

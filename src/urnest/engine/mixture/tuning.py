@@ -1,0 +1,61 @@
+"""How a stage of warm-up sets the scales and the effort of the moves. Steps adapt inside the kernels."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from urnest.engine.jit import Floats
+from urnest.engine.mixture.state import Tuning
+from urnest.engine.runner import Draws
+
+
+def first_tuning(scales: Floats, dimension: int, size: float, lone: bool) -> Tuning:
+    """A ``lone`` atom stays alone."""
+    return Tuning(
+        step=np.full(2, 0.5),
+        leaps=np.array([6, 2]),
+        updates=np.zeros(2),
+        scales=scales.copy(),
+        sharpness=np.ones(dimension),
+        stretch=np.ones(1),
+        gradient=np.zeros(scales.size),
+        pair_moves=40,
+        turns=0 if lone else 8,
+        light=min(12 / size, 0.02),
+        stirring=1.0,
+        rounds=1,
+    )
+
+
+def _rescaled(scales: Floats, gradients: Floats) -> Floats:
+    """The variance of the gradient is the precision given everything else. Changes within noise are damped."""
+    noise = 1.5 / math.sqrt(len(gradients))
+    with np.errstate(all="ignore"):
+        change = np.nan_to_num(-np.log(gradients.std(axis=0) * scales), posinf=0, neginf=0).clip(-2, 2)
+    return scales * np.exp(np.where(np.abs(change) > 2 * noise, change, noise * change))
+
+
+def retuned(tuning: Tuning, draws: Draws, slow: int, shrinkage: float, entangled: bool) -> Tuning:
+    """``slow`` counts the slow entries of theta, and ``shrinkage`` is how many rows each working row replaces."""
+    scales = _rescaled(tuning.scales, draws["gradient"])
+    atoms = np.count_nonzero(draws["weights"]) / len(draws["weights"])
+
+    # A trajectory should cross the widest entry of theta, which may be several of its scales wide.
+    widths = (draws["theta"].std(axis=0) / scales)[: scales.size - slow]
+    width = np.quantile(widths, 0.9, method="higher") if widths.size else 1.0
+    length = max(2.5 * width, 6.0) if entangled and widths.size else 1.6 * max(width, 1.3)
+    leaps = np.clip(np.ceil(np.array([length, 1.6]) / tuning.step), 2, (24, 8)).astype(np.int64)
+    pair_moves = int(0.8 * atoms) + 5
+
+    # Between two passes over all the rows, spend about as long on the working ones.
+    rounds = int(np.clip(shrinkage / (leaps[0] + 8), 1, 5)) if entangled else 1
+    return tuning._replace(
+        scales=scales,
+        leaps=leaps,
+        updates=np.minimum(tuning.updates, 10),
+        pair_moves=pair_moves,
+        stirring=1.0 if entangled else 0.25,
+        rounds=rounds,
+    )
