@@ -24,8 +24,10 @@ def refit(name, mixing, rows=None, **options):
 
 
 @pytest.mark.parametrize("name", MIXTURES)
-@pytest.mark.parametrize("mixing", [un.PowerUrn(1.0, 1.2)], ids=str)
+@pytest.mark.parametrize("mixing", [un.PowerUrn(1.0, 1.2), "none", "parametric"], ids=str)
 def test_every_output_works_under_every_kind_of_mixing(name, mixing):
+    if mixing == "parametric":
+        mixing = "gamma" if name in ("weibull", "counts") else un.Parametric()
     fit = refit(name, mixing)
     for each in *fit.tables(), "checks":
         assert np.isfinite(fit.table(each).to_numpy(float)).all(), each
@@ -33,8 +35,8 @@ def test_every_output_works_under_every_kind_of_mixing(name, mixing):
     text = " ".join([*fit.findings(), *fit.methods(), *fit.notes()])
     assert "nan" not in text.split()
     assert ("Ishwaran" in text) == (fit.law is None) == any("Ishwaran" in each for each in fit.references())
-    for plot in fit.plots():
-        assert fit.plot(plot).axes
+    if name != "paired":  # its plots are among the Weibull's
+        assert all(fit.plot(plot).axes for plot in fit.plots())
     if fit.model.urn.exchangeable:
         assert np.isfinite(fit.loo().elpd)
     else:
@@ -60,6 +62,22 @@ def test_blocks_change_nothing(mixing, monkeypatch):
     whole = fit.rates(draws=50)
     monkeypatch.setattr(latents, "_CELLS", 50 * 7)
     pd.testing.assert_frame_equal(fit.rates(draws=50), whole)
+
+
+def test_a_gamma_law_gives_the_conjugate_rates_and_a_smooth_distribution():
+    rows = un.PoissonMixture().simulate(20_000, rate=un.Gamma(2, 1), seed=1)
+    fit = un.PoissonMixture(mixing="gamma").fit(rows, count="count", seed=1, draws=100, chains=2)
+    shape = fit.nuisance["spread"].values.mean() ** -2
+    rate = shape / fit.summary().loc["rate_mean", "mean"]
+    found = fit.rates().drop_duplicates().set_index("events").loc[[0, 2, 5]]
+    law = stats.gamma(shape + found.index.to_numpy(), scale=1 / (rate + 1))
+    np.testing.assert_allclose(found["mean"], law.mean(), rtol=0.01)
+    np.testing.assert_allclose(
+        found[["lower", "median", "upper"]].T, law.ppf([[0.025], [0.5], [0.975]]), rtol=0.04
+    )
+    shares = fit.mixing_distribution(np.linspace(0.5, 5, 30))["mean"]
+    np.testing.assert_allclose(shares, stats.gamma.cdf(shares.index, shape, scale=1 / rate), atol=0.006)
+    assert np.unique(fit.latent(1)).size == len(rows)
 
 
 def test_mixing_distribution_is_the_weight_below_each_value():
@@ -131,16 +149,16 @@ def test_compare_ranks_fits_and_refuses_other_data():
 
 
 @pytest.mark.parametrize(
-    ("name", "prior"), [("rasch", "difficulty"), ("counts", "coef"), ("paired", "ratio")]
+    ("name", "prior"), [("rasch", "difficulty"), ("weibull", "coef"), ("paired", "ratio")]
 )
 def test_prior_values_reweight_to_a_refit(name, prior):
-    fit = fitted(name, None)
+    fit = refit(name, "none", draws=1000)
     old = fit.priors[prior]
-    new = replace(old, prior=old.prior.widened(0.25))
+    new = replace(old, prior=old.prior.widened(0.15))
     values = fit.prior_values(prior).values.reshape(fit.draw_count, -1)
     logs = (new.prior.log_density(values) - old.prior.log_density(values)).sum(axis=1)
     weights = np.exp(logs - logsumexp(logs))
-    other = fit.model.sample(fit.data, fit.priors | {prior: new}, seed=2)
+    other = fit.model.sample(fit.data, fit.priors | {prior: new}, seed=2, draws=1000, chains=2)
     reweighted = weights @ fit.posterior[prior].values.reshape(fit.draw_count, -1)
     summary = other.summary().filter(regex=f"^{prior}", axis=0)
     useful = fit.summary()["ess"].min() / fit.draw_count / (weights**2).sum()

@@ -26,6 +26,8 @@ _COUNTS_A_DRAW = 8
 class CountsFit(HazardFit):
     """A fitted Poisson mixture."""
 
+    individual = ("rates",)
+
     @property
     def latent_label(self) -> str:
         return "rate at the average covariates" if self.covariates else "rate"
@@ -132,11 +134,17 @@ class CountsFit(HazardFit):
             found["exposure"] = f"{(counts * self.spells.lower).sum():,.6g} in all, from {name}"
         return found | self._describe_design() | super().describe()
 
+    def notes(self) -> list[str]:
+        if self.covariates:
+            return []
+        return ["rate_mean and rate_sd describe the true rates of these units, for each unit of exposure."]
+
     def findings(self) -> list[str]:
-        weights, locations = self.reported_population[1:]
+        population = self.reported_population
+        mean = (population.weights * self.to_latent(population.locations)).sum(axis=1)
         found = self._effect_findings("the rate")
         found.append(
-            f"The mean {self.latent_label} is {estimate((weights * self.to_latent(locations)).sum(axis=1))} "
+            f"The mean {self.latent_label} is {estimate(np.asarray(self.posterior.get('rate_mean', mean)))} "
             "for each unit of exposure."
         )
         found += self._spread_findings("groups" if self.grouped else "units")

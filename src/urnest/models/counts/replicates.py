@@ -73,7 +73,9 @@ def replicate(fit: CountsFit) -> Replicates:
         return np.bincount(np.searchsorted(starts, counts, "right") - 1, minlength=starts.size)
 
     tallies, statistics = [], []
-    for weights, locations, coef in zip(*population.shifted(offsets)[1:], coefs, strict=True):
+    for weights, locations, coef in zip(
+        population.weights, population.shifted(offsets).locations, coefs, strict=True
+    ):
         expected = spells.lower * np.exp(covariates @ coef)
         rates = np.exp(rng.choice(locations, totals.size, p=weights).clip(max=600))
         counts = rng.poisson(np.minimum(rates[owner] * expected, np.exp(LARGEST_LOG_MEAN))).astype(float)

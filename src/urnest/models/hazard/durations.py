@@ -155,11 +155,13 @@ class DurationFit(HazardFit):
 
     def _check_findings(self) -> list[str]:
         checks = self.checks()
-        missed = (checks["observed"] < checks["lower"]) | (checks["observed"] > checks["upper"])
+        # One of several ranges is often left by chance, so only a miss of about three sd is worth a sentence.
+        slack = (checks["upper"] - checks["lower"]) / 4
+        missed = ~checks["observed"].between(checks["lower"] - slack, checks["upper"] + slack)
         if not missed.any():
             return []
         return [
-            f"The model misses the observed survival at {missed.sum()} of the {missed.size} times checked, "
+            f"The model misses the observed survival widely at {missed.sum()} of {missed.size} times checked, "
             "so its form of hazard may not suit these data."
         ]
 

@@ -154,7 +154,7 @@ class HazardFit(MixtureFit):
             population = population.shifted(-population.centre)
         else:
             own = unit_locations(self, cases.units, count)
-            population = population._replace(weights=np.ones((count, 1)), locations=np.zeros((count, 1)))
+            population = Population(population.chosen, np.ones((count, 1)), np.zeros((count, 1)))
         for block in blocks(len(own), width * population.weights.size):
             yield own[block] + cases.covariates[block] @ coef.T, population
 

@@ -22,6 +22,7 @@ from urnest.models.mixture.population import Population
 from urnest.models.mixture.problem import Distinct
 from urnest.models.mixture.problem import Problem as Likelihood
 from urnest.models.mixture.wording import cited, mixing_methods
+from urnest.priors.parametric import Homogeneous, Parametric
 from urnest.results.diagnostics import describe
 from urnest.results.fit import Fit
 from urnest.results.problems import Problem
@@ -62,8 +63,13 @@ class MixtureFit(Fit):
     @property
     def law(self) -> str | None:
         """The name of the parametric mixing law, or None if the law is left free."""
-        mixing = self.model.mixing  # type: ignore[attr-defined]
-        return mixing if isinstance(mixing, str) else None
+        urn = self.model.urn
+        return urn.family if isinstance(urn, Parametric) else "none" if isinstance(urn, Homogeneous) else None
+
+    @property
+    def smooth(self) -> bool:
+        """Whether the atoms are the nodes of a continuous law."""
+        return isinstance(self.model.urn, Parametric)
 
     @property
     def size(self) -> int:
@@ -120,10 +126,14 @@ class MixtureFit(Fit):
 
         A row with a ``frequency`` gets the value of one of the units that it stands for.
         """
-        allocations = self.each_allocation(draws, self.generator("latent"))
+        rng = self.generator("latent")
         values = np.empty((draws, self.data.sizes["unit"], *self.nuisance["location"].shape[3:]))
-        for place, (draw, labels) in enumerate(allocations):
-            values[place] = self.to_latent(draw.locations)[labels]
+        for place, (draw, labels) in enumerate(self.each_allocation(draws, rng)):
+            locations = draw.locations[labels]
+            if self.smooth:  # a node stands for its whole cell
+                nodes = np.sort(draw.locations)
+                locations += (rng.random(labels.size) - 0.5) * np.interp(locations, nodes, np.gradient(nodes))
+            values[place] = self.to_latent(locations)
         dims = ("draw", "unit", "entry")[: values.ndim]
         return xr.DataArray(values, {"unit": self.data["unit"].values}, dims, name=self.model.latent_name)
 
@@ -194,8 +204,11 @@ class MixtureFit(Fit):
     def population(self, count: int = CURVE_DRAWS) -> Population:
         """The law of a new unit's location, for ``count`` spaced draws."""
         if count not in self._populations:
-            atoms = ((draw.atoms.weights, draw.locations) for draw in self.each_population(count))
-            self._populations[count] = Population.of(self.spaced_draws(count), *zip(*atoms, strict=True))
+            draws = list(self.each_population(count))
+            weights, locations = [draw.atoms.weights for draw in draws], [draw.locations for draw in draws]
+            self._populations[count] = Population.of(
+                self.spaced_draws(count), weights, locations, self.smooth
+            )
         return self._populations[count]
 
     @cached_property

@@ -17,6 +17,7 @@ from urnest.engine.atoms import new_atoms
 from urnest.engine.jit import Floats, Integers
 from urnest.engine.mixture.units import RowEvaluator
 from urnest.errors import DataError
+from urnest.models.mixture.population import quantile
 from urnest.models.mixture.problem import Distinct
 from urnest.results.diagnostics import describe
 
@@ -50,7 +51,11 @@ def thinned(counts: Floats, limit: float, rng: Generator) -> Integers:
 
 
 def even_levels(count: int, rng: Generator) -> Floats:
-    """Uniform numbers that fill (0, 1) evenly, in random order."""
+    """Uniform numbers that fill (0, 1) evenly, in random order.
+
+    Each draw gives every unit the quantile at one such level. So a unit's result depends on no other unit,
+    and a higher score never gets a lower value; but the values are not a joint draw.
+    """
     return (rng.permutation(count) + 0.5) / count
 
 
@@ -78,15 +83,6 @@ def each_chances(
         yield chances
 
 
-def pick(chances: Floats, level: float) -> Integers:
-    """The atom at this quantile of each unit's chances.
-
-    With one level for all the units, a unit's result depends on no other, and more successes never give a
-    lower value. The picks are not a joint draw.
-    """
-    return np.count_nonzero(chances[:, :-1].cumsum(axis=1) < level, axis=1)
-
-
 def unit_locations(fit: MixtureFit, places: Integers, count: int) -> Floats:
     """Draws of the locations of some fitted units, along (unit, draw)."""
     draws, (distinct, kind) = [*map(in_order, fit.each_draw(count))], np.unique(places, return_inverse=True)
@@ -96,7 +92,9 @@ def unit_locations(fit: MixtureFit, places: Integers, count: int) -> Floats:
         even_levels(count, fit.generator("units")),
         strict=True,
     )
-    return np.column_stack([draw.locations[pick(chances, level)] for draw, chances, level in steps])[kind]
+    return np.column_stack(
+        [quantile(chances, draw.locations, level, fit.smooth) for draw, chances, level in steps]
+    )[kind]
 
 
 def summarise_units(
@@ -129,7 +127,8 @@ def summarise_units(
         places = kinds.first[block]
         picked, means, squares = np.empty((3, count, places.size))
         for step, chances in enumerate(each_chances(fit, data, places, draws)):
-            picked[step] = values[step][pick(chances, levels[step])]
+            location = quantile(chances, draws[step].locations, levels[step], fit.smooth)
+            picked[step] = fit.to_latent(location + offsets[step])
             means[step], squares[step] = chances @ values[step], chances @ values[step] ** 2
         factor: Any = 1.0 if factors is None else factors(fit.take_units(data, places), population.chosen).T
         mean = (means * factor).mean(axis=0)

@@ -5,12 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from urnest.engine.jit import Floats
-
-
-def figure(value: float) -> str:
-    """Three significant figures, without an exponent for ordinary sizes."""
-    rounded = float(f"{value:.3g}")
-    return f"{rounded:,.0f}" if 100 <= abs(rounded) < 1e9 else f"{value:#.3g}"
+from urnest.report.wording import number
 
 
 def estimate(draws: Floats) -> str:
@@ -20,7 +15,7 @@ def estimate(draws: Floats) -> str:
 
 def interval(middle: float, lower: float, upper: float) -> str:
     """An estimate with its interval."""
-    return f"{figure(middle)} ({figure(lower)} to {figure(upper)})"
+    return f"{number(middle)} ({number(lower)} to {number(upper)})"
 
 
 def mixing_methods(latent: str, law: str | None, exchangeable: bool, positive: bool) -> str:

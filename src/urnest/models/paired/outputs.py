@@ -20,6 +20,8 @@ from urnest.tables.columns import Columns
 class PairedFit(DurationFit):
     """A fitted model of pairs."""
 
+    individual = ("rates",)
+
     @property
     def arms(self) -> list[str]:
         """The labels of the first and the second members."""

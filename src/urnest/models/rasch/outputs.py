@@ -15,12 +15,13 @@ from urnest.errors import DataError, listed
 from urnest.models.mixture.fit import CURVE_DRAWS, MixtureFit, numbers
 from urnest.models.mixture.latents import draws_for, summarise_units
 from urnest.models.mixture.problem import Distinct
-from urnest.models.mixture.wording import estimate, figure
+from urnest.models.mixture.wording import estimate
 from urnest.models.rasch import item_fit
 from urnest.models.rasch.cautions import link_cautions, score_cautions
 from urnest.models.rasch.curves import category_chances
 from urnest.models.rasch.problem import RaschProblem, category_counts
 from urnest.models.rasch.reading import BLANK, read_new_answers
+from urnest.report.wording import number
 from urnest.results.diagnostics import describe
 from urnest.results.problems import Problem
 from urnest.tables.columns import Columns, Table
@@ -36,6 +37,11 @@ class RaschFit(MixtureFit):
 
     model: Rasch
     problem: RaschProblem
+    individual = ("abilities",)
+
+    @property
+    def rows_a_unit(self) -> float:  # type: ignore[override]
+        return max(len(self.items) / 50, 1.0)
 
     @property
     def items(self) -> list[str]:
@@ -226,7 +232,7 @@ class RaschFit(MixtureFit):
         averaged = ", with each item's steps averaged" * int(problem.score.max() > 1)
         found = [f"The easiest item is {easiest} logits, and the hardest is {hardest}{averaged}."]
         if self.law != "none":
-            low, high = map(figure, self.reported_population.pooled_quantiles([0.1, 0.9]))
+            low, high = map(number, self.reported_population.pooled_quantiles([0.1, 0.9]))
             found.append(
                 f"About 80% of abilities lie between {low} and {high} logits, and the test measures "
                 f"them with a reliability of {self.reliability():.2f}."

@@ -27,10 +27,9 @@ def person_item_map(fit: RaschFit) -> Figure:
         fit.latent_range(),
     )
     seen = steps[np.isfinite(steps)]
-    grid = np.linspace(min(low, seen.min()) - 0.5, max(high, seen.max()) + 0.5, 150)
-    weights, locations = (values.ravel() for values in fit.reported_population[1:])
-    masses, edges = np.histogram(locations, 600, (grid[0] - 1, grid[-1] + 1), weights=weights)
-    density = np.exp(-0.5 * ((grid[:, None] - (edges[1:] + edges[:-1]) / 2) / _SMOOTHING) ** 2) @ masses
+    grid = np.linspace(min(low - 0.5, seen.min()) - 0.3, max(high + 0.5, seen.max()) + 0.3, 150)
+    masses = np.diff(fit.reported_population.cdf(grid).mean(axis=1))
+    density = np.exp(-0.5 * ((grid[:, None] - (grid[1:] + grid[:-1]) / 2) / _SMOOTHING) ** 2) @ masses
     named, numbered = len(steps) <= MOST_NAMED_ROWS, steps.shape[1] > 1
     heights = [1.3, 0.3 + 0.2 * len(steps) if named else 1.5]
     figure, (above, below) = new_figure(2, height=sum(heights) + 0.7, sharex=True, height_ratios=heights)

@@ -24,6 +24,8 @@ _TIED_SHARE = 0.1  # fewer ties than this, in times that lie on no grid, are an 
 class WeibullFit(DurationFit):
     """A fitted Weibull model."""
 
+    individual = ("frailties",)
+
     @property
     def shape_draws(self) -> Floats:
         return self.posterior["shape"].values
@@ -126,6 +128,10 @@ class WeibullFit(DurationFit):
                 "the priors."
             )
         return notes
+
+    def prior_values(self, name: str) -> Any:
+        values = super().prior_values(name)
+        return values / self.posterior["shape"] if name == "coef" and self.priors[name].default else values
 
     def cautions(self) -> list[Problem]:
         found = super().cautions()
