@@ -71,7 +71,8 @@ METAFOR = """
 suppressMessages(library(metafor))
 for (d in split(read.csv("stdin"), ~set)) {
   plain <- rma(effect, sei = se, data = d, control = list(threshold = 1e-8, stepadj = 0.5, maxiter = 1000))
-  step <- suppressWarnings(selmodel(rma(effect, sei = se, data = d, method = "ML"), type = "stepfun", steps = 0.025))
+  start <- rma(effect, sei = se, data = d, method = "ML")
+  step <- suppressWarnings(selmodel(start, type = "stepfun", steps = 0.025))
   cat(plain$beta, plain$ci.lb, plain$ci.ub, step$beta, step$ci.lb, step$ci.ub, "\n")
 }
 """
@@ -94,7 +95,7 @@ def main():
     ours = [np.append(random_effects(*table.to_numpy().T), one_step(*table.to_numpy().T)) for table in tables]
     gaps = np.abs(ours - theirs).max(0)
     print(
-        f"Largest gap from metafor over 20 data sets: random effects {gaps[:3].max():.1e}, one step {gaps[3:].max():.1e}"
+        f"Largest gap over 20 data sets: random effects {gaps[:3].max():.1e}, one step {gaps[3:].max():.1e}"
     )
 
 

@@ -8,11 +8,11 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from benchmarks.meta_rivals import one_step, pet_peese, random_effects
-from benchmarks.selection_studies import markdown, run_cells, sampling, study_options
 from scipy import stats
 
 import urnest as un
+from benchmarks.meta_rivals import one_step, pet_peese, random_effects
+from benchmarks.selection_studies import markdown, run_cells, sampling, study_options
 
 # The chance of publication by one-sided p-value.
 SELECTIONS = {
@@ -62,7 +62,7 @@ def shown(table):
 
 
 def main():
-    options = study_options(__doc__, repeats=200, draws=500).parse_args()
+    options = study_options(__doc__, repeats=200, draws=400).parse_args()
     cells = [dict(zip(GRID, values, strict=True)) for values in itertools.product(*GRID.values())]
     results = run_cells(cells, partial(replicate, draws=options.draws), options.repeats, options.results)
     results["cells"] = "all"
@@ -76,9 +76,7 @@ def main():
         print(
             f"{method}: coverage {coverage}, lowest RMSE in {best} cells, no estimate in {failed} data sets"
         )
-    print(
-        f"ESS: median {results['ess'].median():.0f}, least {results['ess'].min():.0f}; R-hat up to {results['r_hat'].max():.3f}"
-    )
+    print(f"ESS: median {results['ess'].median():.0f}, least {results['ess'].min():.0f}")
 
 
 if __name__ == "__main__":

@@ -10,10 +10,10 @@ import time
 from pathlib import Path
 
 import pandas as pd
-from benchmarks.meta_simulation import ERRORS, SELECTIONS
-from benchmarks.selection_studies import markdown
 
 import urnest as un
+from benchmarks.meta_simulation import ERRORS, SELECTIONS
+from benchmarks.selection_studies import markdown
 
 
 def tables():

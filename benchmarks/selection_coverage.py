@@ -7,10 +7,10 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from benchmarks.selection_studies import markdown, run_cells, sampling, study_options
 from scipy.special import expit, ndtr
 
 import urnest as un
+from benchmarks.selection_studies import markdown, run_cells, sampling, study_options
 
 POPULATION = 600
 # The default prior was designed on these and on a few more like them.

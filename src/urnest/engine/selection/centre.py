@@ -33,7 +33,7 @@ class Given(NamedTuple):
     anchor: Floats
     factor: Floats
     edges: Floats  # the lower end of each cell
-    count: Integers  # of the edges at which w rises
+    used: Integers  # the number of edges at which w rises
     thresholds: Floats  # those edges
     jumps: Floats
     tails: Floats
@@ -45,9 +45,18 @@ class Given(NamedTuple):
 
 def new_given(posterior: Posterior, edges: Floats) -> Given:
     size, groups = posterior.guess.size, posterior.sizes.size
-    shapes = edges.size, edges.size, edges.size * groups, size, groups, (size, size), (5, size)
     return Given(
-        posterior.guess.copy(), posterior.factor.copy(), edges, np.zeros(1, np.int64), *map(np.zeros, shapes)
+        anchor=posterior.guess.copy(),
+        factor=posterior.factor.copy(),
+        edges=edges,
+        used=np.zeros(1, np.int64),
+        thresholds=np.zeros(edges.size),
+        jumps=np.zeros(edges.size),
+        tails=np.zeros(edges.size * groups),
+        theta=np.zeros(size),
+        selected=np.zeros(groups),
+        inverse=np.zeros((size, size)),
+        work=np.zeros((5, size)),
     )
 
 
@@ -59,13 +68,13 @@ def set_curve(given: Given, levels: Floats) -> None:
         thresholds[count], jumps[count] = edges[cell], levels[cell] - below
         count += levels[cell] > below
         below = levels[cell]
-    given.count[0] = count
+    given.used[0] = count
 
 
 @kernel
 def evaluate(given: Given, target: Target, position: Floats) -> tuple[float, float]:
     """Fill in theta and v. Return the log likelihood without selection, and the log prior."""
-    theta, count = given.theta, given.count[0]
+    theta, count = given.theta, given.used[0]
     for index in range(theta.size):
         theta[index] = given.anchor[index] + vector.dot(given.factor[index], position)
     survival(target.likelihood, theta, given.thresholds[:count], given.tails)

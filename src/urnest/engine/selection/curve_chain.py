@@ -7,6 +7,7 @@ likelihood raised to falling powers, down to the worth of a few hundred values, 
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +18,15 @@ from urnest.engine.jit import Floats, Integers, entry, kernel
 from urnest.engine.records import refer
 from urnest.engine.runner import Draws
 from urnest.engine.selection.centre import Given, find_centre, new_given, set_curve
-from urnest.engine.selection.curve_moves import Walker, carry, log_fit, move_curve, move_theta, settle
+from urnest.engine.selection.curve_moves import (
+    Walker,
+    carry,
+    log_fit,
+    move_curve,
+    move_theta,
+    new_walker,
+    settle,
+)
 from urnest.engine.selection.curves import PRESENT, Curves, draw_numbers
 from urnest.engine.selection.target import Posterior, Target, share_selected
 
@@ -121,9 +130,9 @@ class CurveChain:
         rng: Generator,
     ) -> None:
         self._posterior, self._binding, self._rng = posterior, posterior.bind(), rng
-        size, cells, slots = posterior.guess.size, edges.size, curves.chances.size
+        size, slots = posterior.guess.size, curves.chances.size
         rungs = 1 + round(math.log(max(counts.sum() / effort.easy, 1), _RUNG)) * (curves.chances[-1] > 0)
-        self.stages = (20, 40, 90) if rungs == 1 and size <= 2 else (40, 80, 160)
+        self.stages: Sequence[int] = (20, 40, 90) if rungs == 1 and size <= 2 else (40, 80, 160)
         numbers = draw_numbers(curves, rungs, rng)
         # A floor under every start keeps its likelihood finite. It is the first slot, if there is one.
         numbers[:, 0, PRESENT] = curves.chances[0] > 0
@@ -137,19 +146,14 @@ class CurveChain:
             sweeps=np.zeros(1, np.int64),
             effort=effort,
         )
-        state = (slots, 5), size, size, cells
-        self._walker = Walker(
-            curves,
-            counts,
-            *map(np.zeros, (*state, 4, *state)),  # type: ignore[call-arg]
-            order=np.zeros(slots, np.int64),
-            table=np.zeros(cells * posterior.sizes.size),
-        )
+        self._walker = new_walker(curves, counts, size, posterior.sizes.size)
         self._given = new_given(posterior, edges)
 
     def advance(self, draws: int, thin: int, tuning: bool) -> Draws:
         size, cells = self._given.theta.size, self._given.edges.size
-        record = _Record(*map(np.zeros, ((draws, size), (draws, size), draws, (draws, cells))))
+        record = _Record(
+            np.zeros((draws, size)), np.zeros((draws, size)), np.zeros(draws), np.zeros((draws, cells))
+        )
         parts = self._ladder, self._walker, self._given, self._posterior.target(self._binding)
         _run(parts, record, thin, tuning, self._rng)
         return record._asdict()

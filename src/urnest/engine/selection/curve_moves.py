@@ -7,15 +7,16 @@ theta out, so that one move can cross from no selection to a steep curve with a 
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import numpy as np
 from numpy.random import Generator
 
 from urnest.engine import laws, vector
 from urnest.engine.jit import Floats, Integers, kernel
 from urnest.engine.selection.centre import Given, evaluate, find_centre, set_curve
 from urnest.engine.selection.curve_proposals import propose, rescale
-from urnest.engine.selection.curves import Curves, draw_curve
+from urnest.engine.selection.curves import MASS, Curves, draw_curve
 from urnest.engine.selection.target import Target, log_plan, mix, survival, weighted_logs
 
 
@@ -39,6 +40,20 @@ class Walker(NamedTuple):
 
 _DENSITY, _WEIGHTS, _PLAN, _PRIOR = range(4)
 _FREEDOM = 3
+
+
+def new_walker(curves: Curves, counts: Floats, size: int, groups: int) -> Walker:
+    shapes = {
+        "numbers": (curves.chances.size, MASS + 1),
+        "position": (size,),
+        "centre": (size,),
+        "levels": counts.shape,
+    }
+    state: Any = {
+        prefix + name: np.zeros(shape) for name, shape in shapes.items() for prefix in ("", "trial_")
+    }
+    order, table = np.zeros(curves.chances.size, np.int64), np.zeros(counts.size * groups)
+    return Walker(curves, counts, terms=np.zeros(4), order=order, table=table, **state)
 
 
 @kernel

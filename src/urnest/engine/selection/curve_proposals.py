@@ -51,7 +51,7 @@ def _start_afresh(curves: Curves, numbers: Floats, rng: Generator) -> None:
 
 @kernel
 def _replace(curves: Curves, numbers: Floats, old: int, new: int, rng: Generator) -> float:
-    """Hand a part's mass, more or less, to a new part in an empty slot; a ramp may so take over from a floor."""
+    """Hand a part's mass, more or less, to a new one in an empty slot, as from a floor to a ramp."""
     if not (curves.chances[old] < 1 and curves.chances[new] > 0):
         return -math.inf
     before, after = curves.slots[old], curves.slots[new]

@@ -44,7 +44,7 @@ def _sort(atoms: Floats, count: int) -> None:
 @kernel
 def move_base(steps: Steps, target: Target, least: float, rng: Generator) -> None:
     """Atoms with shares under ``least`` are the dust."""
-    count, atoms, law, kept = steps.count[0], steps.atoms, steps.hyper.base[0], steps.fresh[0, :4]
+    count, atoms, law, kept = steps.used[0], steps.atoms, steps.hyper.base[0], steps.fresh[0, :4]
     heavy = 0
     for atom in range(count):
         steps.trial[heavy, 0] = atoms[atom, THRESHOLD if law[0] == laws.GEOMETRIC else LOCATION]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -29,7 +30,6 @@ from urnest.engine.selection.steps import (
     Rows,
     Steps,
     place,
-    refresh,
 )
 from urnest.engine.selection.target import Posterior, Target, share_selected
 from urnest.errors import DataError
@@ -51,7 +51,7 @@ class _Record(NamedTuple):
     selected: Floats
     concentration: Floats
     base: Floats
-    count: Integers
+    used: Integers
     threshold: Floats
     jump: Floats
 
@@ -72,7 +72,7 @@ def _round(steps: Steps, target: Target, tuned: int, rng: Generator) -> None:
     least = laws.log_uniform(single, 0.2 * tuning[TYPICAL], rng)
     rearrange(steps, target, max(least, tuning[CUTOFF]), _HEAVY_MOVES, 0.5, rng)
     rearrange(steps, target, tuning[CUTOFF], _dust_moves(steps), 0.0, rng)
-    update_concentration(steps.hyper, steps.count[0], tuning[CUTOFF], rng)
+    update_concentration(steps.hyper, steps.used[0], tuning[CUTOFF], rng)
     if steps.learns_base:
         move_base(steps, target, single * laws.log_uniform(0.03, 3.0, rng), rng)
 
@@ -83,8 +83,8 @@ def _keep(record: _Record, draw: int, steps: Steps, target: Target) -> None:
     vector.copy(record.force[draw], steps.force)
     vector.copy(record.base[draw], steps.hyper.base[0])
     record.selected[draw] = share_selected(target, steps.selected)
-    record.concentration[draw], record.count[draw] = steps.hyper.concentration[0], steps.count[0]
-    for atom in range(steps.count[0]):
+    record.concentration[draw], record.used[draw] = steps.hyper.concentration[0], steps.used[0]
+    for atom in range(steps.used[0]):
         record.threshold[draw, atom] = steps.atoms[atom, THRESHOLD]
         record.jump[draw, atom] = steps.atoms[atom, SHARE]
 
@@ -95,10 +95,10 @@ def _run(
 ) -> int:
     """Go on from ``done`` sweeps until the record is full or room is short. Tune unless ``tuned`` is -1."""
     steps, target = refer(state), refer(goal)
-    for atom in range(steps.count[0]):
+    for atom in range(steps.used[0]):
         place(steps, steps.atoms[atom], steps.atoms[atom, LOCATION], steps.atoms[atom, SHARE])
     for sweep in range(done, record.selected.size * thin):
-        if steps.count[0] + _ROUNDS * (_HEAVY_MOVES + _dust_moves(steps)) >= steps.atoms.shape[0]:
+        if steps.used[0] + _ROUNDS * (_HEAVY_MOVES + _dust_moves(steps)) >= steps.atoms.shape[0]:
             return sweep
         for _ in range(_ROUNDS):
             _round(steps, target, tuned + sweep if tuned >= 0 else -1, rng)
@@ -124,12 +124,14 @@ def check_process(process: DirichletProcess) -> None:
 class StepChain:
     """Draws theta and a Dirichlet process w. Some chains start with w nearly constant, others steep."""
 
-    stages = (20, 30, 50, 80)
     budget = 60_000
 
     def __init__(self, posterior: Posterior, rows: Rows, process: DirichletProcess, rng: Generator) -> None:
         self._posterior, self._binding, self._rng = posterior, posterior.bind(), rng
         self._tuned = 0
+        # More values need more steps, which take longer to find.
+        longer = min(max(rows.before[-1] / 1000, 1.0), 100.0) ** 0.5
+        self.stages: Sequence[int] = tuple(round(longer * sweeps) for sweeps in (20, 30, 50, 80))
         positive = process.bases[0].support == "positive"
         middles = np.where(np.isfinite(rows.lower), (rows.lower + rows.upper) / 2, rows.upper)
         places = np.log(np.maximum(middles, 1e-300)) if positive else middles
@@ -145,7 +147,7 @@ class StepChain:
             hyper=start_hyperparameters(process, rng),
             tuning=np.array([0.1 * NEGLECTED / rows.before[-1], 0.5, 0.0, 0.3]),
             theta=posterior.guess + posterior.factor @ rng.normal(0, 2, size),
-            count=np.zeros(2, np.int64),
+            used=np.zeros(2, np.int64),
             selected=np.zeros(groups),
             plan=np.zeros(1),
             ends=np.zeros((2, rows.lower.size)),
@@ -162,7 +164,7 @@ class StepChain:
         locations[0] = places[0] if process.bases[0].support == "count" else places[0] - 0.1 * spread
         shares = rng.dirichlet([10 ** rng.uniform(0, 2), 1, 1, 1, 1]) * 0.995 + 0.001
         self._steps.atoms[:5, LOCATION], self._steps.atoms[:5, SHARE] = locations, shares
-        self._steps.count[0] = 5
+        self._steps.used[0] = 5
 
     def _set_typical(self, selected: float) -> None:
         tuning, plan = self._steps.tuning, self._posterior.plan
@@ -173,15 +175,23 @@ class StepChain:
 
     def _grow(self) -> None:
         steps = self._steps
-        capacity = 2 * steps.count[0] + _ROUNDS * (_HEAVY_MOVES + _dust_moves(steps)) + 32
+        capacity = 2 * steps.used[0] + _ROUNDS * (_HEAVY_MOVES + _dust_moves(steps)) + 32
         self._steps = steps._replace(**_room(capacity, steps.theta.size, steps.selected.size))
-        self._steps.atoms[: steps.count[0]] = steps.atoms[: steps.count[0]]
+        self._steps.atoms[: steps.used[0]] = steps.atoms[: steps.used[0]]
         self._steps.phase.factor[:] = steps.phase.factor
 
     def advance(self, draws: int, thin: int, tuning: bool) -> Draws:
         size, target, done = self._steps.theta.size, self._posterior.target(self._binding), 0
-        shapes = (draws, size), (draws, size), draws, draws, (draws, 4)
-        record = _Record(*map(np.zeros, shapes), np.zeros(draws, np.int64), *np.zeros((2, draws, 0)))  # type: ignore[call-arg]
+        record = _Record(
+            theta=np.zeros((draws, size)),
+            force=np.zeros((draws, size)),
+            selected=np.zeros(draws),
+            concentration=np.zeros(draws),
+            base=np.zeros((draws, 4)),
+            used=np.zeros(draws, np.int64),
+            threshold=np.zeros((draws, 0)),
+            jump=np.zeros((draws, 0)),
+        )
         while True:
             wider = np.zeros((2, draws, len(self._steps.atoms)))
             wider[:, :, : record.jump.shape[1]] = record.threshold, record.jump
@@ -192,7 +202,7 @@ class StepChain:
                 break
             self._grow()
         self._tuned += done
-        kept, most = record._asdict(), record.count.max()
+        kept, most = record._asdict(), record.used.max()
         return kept | {"threshold": record.threshold[:, :most].copy(), "jump": record.jump[:, :most].copy()}
 
     def retune(self, draws: Draws) -> None:

@@ -5,7 +5,8 @@ each atom lets through, which is in proportion to share * P(X >= threshold). So 
 stands for that number, and a change of theta alone tilts the shares along the ridge. The coordinate is
 nearly the number's square root, whose spread is a half however heavy the atom:
 
-    root = (y + sqrt(y^2 + bend)) / 2,    mass = root^2 / reach,    share = cutoff + (1 - K cutoff) mass / total
+    root = (y + sqrt(y^2 + bend)) / 2,    mass = root^2 / reach
+    share = cutoff + (1 - K cutoff) mass / sum of masses
 
 ``reach`` is the tail plus an offset. The sum of the squared roots is free, and is held near n.
 """
@@ -59,7 +60,7 @@ def _project(result: Floats, tails: Floats, weights: Floats) -> None:
 
 @kernel
 def _find_reach(steps: Steps, target: Target, theta: Floats) -> None:
-    count, offset, inverse = steps.count[0], steps.tuning[OFFSET], 1 / target.size
+    count, offset, inverse = steps.used[0], steps.tuning[OFFSET], 1 / target.size
     reach = steps.columns[_REACH, :count]
     survival(target.likelihood, theta, steps.columns[_THRESHOLDS, :count], steps.tails[0])
     _project(reach, steps.tails[0], target.sizes)
@@ -86,7 +87,7 @@ def _decode(steps: Steps, coordinates: Floats) -> None:
 @kernel
 def _force(context: tuple[Steps, Target], position: Floats, gradient: Floats) -> None:
     steps, target = context
-    size, count, cutoff = steps.theta.size, steps.count[0], steps.tuning[CUTOFF]
+    size, count, cutoff = steps.theta.size, steps.used[0], steps.tuning[CUTOFF]
     theta, coordinates = position[:size], position[size : size + count]
     masses, pulls = steps.columns[_MASSES, :count], steps.columns[_PULLS, :count]
     reach, squares, gaps = steps.columns[_REACH], steps.columns[_SQUARES, :count], steps.columns[_GAPS]
@@ -139,7 +140,7 @@ _travel = trajectory(_force)
 @kernel
 def _log_density(steps: Steps, target: Target) -> float:
     """The exact density of the position, which theta, the shares and the squared roots must match."""
-    size, count, cutoff = steps.theta.size, steps.count[0], steps.tuning[CUTOFF]
+    size, count, cutoff = steps.theta.size, steps.used[0], steps.tuning[CUTOFF]
     coordinates, terms = steps.phase.position[size:], steps.columns[_PULLS, :count]
     for atom in range(count):
         y = coordinates[atom]
@@ -154,7 +155,7 @@ def _log_density(steps: Steps, target: Target) -> float:
 @kernel
 def _encode(steps: Steps, target: Target, rng: Generator) -> None:
     """Set the position from theta and the shares."""
-    size, count, atoms, before = steps.theta.size, steps.count[0], steps.atoms, steps.rows.before
+    size, count, atoms, before = steps.theta.size, steps.used[0], steps.atoms, steps.rows.before
     position, squares, above = steps.phase.position, steps.columns[_SQUARES, :count], target.size
     for atom in range(count - 1, -1, -1):
         below = 0.5 * (before[int(atoms[atom, CLEAR])] + before[int(atoms[atom, REACHED])])
@@ -173,7 +174,7 @@ def _encode(steps: Steps, target: Target, rng: Generator) -> None:
 @kernel
 def flow(steps: Steps, target: Target, leaps: int, rng: Generator) -> float:
     """Make the move, and return its log acceptance ratio."""
-    size, count, cutoff = steps.theta.size, steps.count[0], steps.tuning[CUTOFF]
+    size, count, cutoff = steps.theta.size, steps.used[0], steps.tuning[CUTOFF]
     atoms, phase, kept = steps.atoms, steps.phase, steps.trial
     _encode(steps, target, rng)
     ratio = -_log_density(steps, target)

@@ -37,10 +37,10 @@ _GAP = 0.8  # the mean distance between the halves of a split step, in spreads o
 @kernel
 def list_heavy(steps: Steps, least: float) -> None:
     atoms, heavy, found = steps.atoms, steps.heavy, 0
-    for atom in range(steps.count[0]):
+    for atom in range(steps.used[0]):
         heavy[found] = atom
         found += atoms[atom, SHARE] >= least
-    steps.count[1] = found
+    steps.used[1] = found
 
 
 @inlined
@@ -52,10 +52,10 @@ def _copy_atom(target: Floats, to: int, source: Floats, atom: int, scale: float)
 
 @kernel
 def _edit(steps: Steps, first: int, second: int, added: int, scale: float) -> int:
-    """Write the atoms to ``trial`` without ``first`` and ``second``, scaled, and with ``added`` fresh ones."""
+    """Write the atoms to ``trial``, scaled, less ``first`` and ``second`` and plus ``added`` fresh ones."""
     atoms, trial, fresh = steps.atoms, steps.trial, steps.fresh
     count, new = 0, 0
-    for atom in range(steps.count[0]):
+    for atom in range(steps.used[0]):
         while new < added and fresh[new, LOCATION] < atoms[atom, LOCATION]:
             _copy_atom(trial, count, fresh, new, 1.0)
             count, new = count + 1, new + 1
@@ -105,11 +105,11 @@ def _attempt(
         stop = steps.rows.lower.size
         ratio += steps.rows.before[start] * math.log(scale)
     ratio += log_weights(steps, steps.trial, count, start, stop)
-    ratio -= log_weights(steps, atoms, steps.count[0], start, stop)
+    ratio -= log_weights(steps, atoms, steps.used[0], start, stop)
     if not laws.accept(ratio + plan - steps.plan[0], rng):
         return False
     copy_atoms(atoms, steps.trial, count)
-    steps.count[0], steps.plan[0] = count, plan
+    steps.used[0], steps.plan[0] = count, plan
     vector.copy(selected, proposed)
     return True
 
@@ -117,7 +117,7 @@ def _attempt(
 @kernel
 def shift(steps: Steps, target: Target, rng: Generator) -> bool:
     """Move the threshold of a heavy atom."""
-    atom = steps.heavy[laws.pick(steps.count[1], rng)]
+    atom = steps.heavy[laws.pick(steps.used[1], rng)]
     location = steps.atoms[atom, LOCATION]
     reach = rng.random()
     moved = location + steps.spread * (0.02 + reach * reach) * rng.standard_normal()
@@ -135,7 +135,7 @@ def _lean(fraction: float, rng: Generator) -> float:
 
 @kernel
 def _split_ratio(steps: Steps, whole: float, low: float, high: float, span: float, heavy: int) -> float:
-    """The log ratio for a split among ``heavy`` atoms, with the logit of the fraction uniform over ``span``."""
+    """The log ratio for a split among ``heavy`` atoms, with the fraction's logit uniform over ``span``."""
     gap = _GAP * steps.spread
     prior = log_base(steps, low) + log_base(steps, high) - log_base(steps, whole)
     odds = steps.hyper.concentration[0] * span * gap * heavy / (heavy + 1)
@@ -145,7 +145,7 @@ def _split_ratio(steps: Steps, whole: float, low: float, high: float, span: floa
 @kernel
 def split(steps: Steps, target: Target, least: float, rng: Generator) -> bool:
     """Divide a heavy atom into two, with no other heavy atom between them."""
-    atoms, heavy, rank = steps.atoms, steps.count[1], laws.pick(steps.count[1], rng)
+    atoms, heavy, rank = steps.atoms, steps.used[1], laws.pick(steps.used[1], rng)
     atom = steps.heavy[rank]
     location, share = atoms[atom, LOCATION], atoms[atom, SHARE]
     if share <= 2 * least:
@@ -167,7 +167,7 @@ def split(steps: Steps, target: Target, least: float, rng: Generator) -> bool:
 @kernel
 def merge(steps: Steps, target: Target, least: float, rng: Generator) -> bool:
     """Join a heavy atom to the next."""
-    atoms, heavy, rank = steps.atoms, steps.count[1], laws.pick(steps.count[1], rng)
+    atoms, heavy, rank = steps.atoms, steps.used[1], laws.pick(steps.used[1], rng)
     if rank + 1 == heavy:
         return False
     first, second = steps.heavy[rank], steps.heavy[rank + 1]
@@ -183,7 +183,7 @@ def merge(steps: Steps, target: Target, least: float, rng: Generator) -> bool:
 def _heavy_after(steps: Steps, scale: float, least: float) -> int:
     """How many atoms are heavy once their shares are scaled; -1 if one falls under the cutoff."""
     atoms, heavy, smallest = steps.atoms, 0, 1.0
-    for atom in range(steps.count[0]):
+    for atom in range(steps.used[0]):
         heavy += atoms[atom, SHARE] * scale >= least
         smallest = min(smallest, atoms[atom, SHARE])
     return heavy if smallest * scale > steps.tuning[CUTOFF] else -1
@@ -206,25 +206,25 @@ def birth(steps: Steps, target: Target, least: float, rng: Generator) -> bool:
 @kernel
 def death(steps: Steps, target: Target, least: float, rng: Generator) -> bool:
     """Remove a heavy atom, to the gain of all the others."""
-    atom, rest = steps.heavy[laws.pick(steps.count[1], rng)], 0.0
-    for other in range(steps.count[0]):
+    atom, rest = steps.heavy[laws.pick(steps.used[1], rng)], 0.0
+    for other in range(steps.used[0]):
         rest += steps.atoms[other, SHARE] * (other != atom)
     if steps.atoms[atom, SHARE] > rest * math.exp(_LARGE):
         return False
     span = math.log(1 / least - 1) + _LARGE
-    ratio = -math.log(steps.hyper.concentration[0] * span / steps.count[1])
+    ratio = -math.log(steps.hyper.concentration[0] * span / steps.used[1])
     return _attempt(steps, target, (atom, _NONE), 0, 1 / rest, ratio, rng)
 
 
 @kernel
 def rearrange(steps: Steps, target: Target, least: float, moves: int, local: float, rng: Generator) -> None:
-    """Make some moves. A share ``local`` of them are shifts, splits and merges; the rest, births and deaths."""
+    """Make some moves. A share ``local`` are shifts, splits and merges; the rest, births and deaths."""
     list_heavy(steps, least)
     for _ in range(moves):
         choice, grow = rng.random(), rng.random() < 0.5
         if choice >= local and grow:
             changed = birth(steps, target, least, rng)
-        elif steps.count[1] == 0:
+        elif steps.used[1] == 0:
             changed = False
         elif choice >= local:
             changed = death(steps, target, least, rng)

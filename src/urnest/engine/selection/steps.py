@@ -44,7 +44,7 @@ class Steps(NamedTuple):
     hyper: Hyperparameters
     tuning: Floats
     theta: Floats
-    count: Integers  # of atoms, then of those in `heavy`
+    used: Integers  # the number of atoms, then of those in `heavy`
     atoms: Floats
     selected: Floats  # v for each group
     plan: Floats  # the log of the plan at `selected`
@@ -120,7 +120,7 @@ def log_weights(steps: Steps, atoms: Floats, count: int, row: int, stop: int) ->
 @kernel
 def refresh(steps: Steps, target: Target) -> float:
     """Recompute all that depends on theta. Return the log of prod w(x_i) plan(v)."""
-    count, atoms = steps.count[0], steps.atoms
+    count, atoms = steps.used[0], steps.atoms
     thresholds, shares, tails = steps.columns[0, :count], steps.columns[1, :count], steps.tails[0]
     for atom in range(count):
         thresholds[atom], shares[atom] = atoms[atom, THRESHOLD], atoms[atom, SHARE]

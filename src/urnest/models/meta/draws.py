@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import cast
+
 import numpy as np
 from scipy.special import logsumexp
 
@@ -10,18 +12,15 @@ from urnest.engine.selection.target import chances, log_likelihoods
 from urnest.models.meta.likelihood import binder, exposed, z_values
 from urnest.models.meta.sampler import origin
 from urnest.models.selection.staircases import Staircases
+from urnest.priors.distributions import Normal
 from urnest.results.fit import Fit
-
-_MOST_NUMBERS = 4_000_000  # in an array along (draw, study)
 
 
 class StudyDraws:
-    """Up to ``count`` draws, fewer if the studies are very many; or all the draws if ``count`` is None."""
+    """So many draws, spread evenly over the run."""
 
-    def __init__(self, fit: Fit, count: int | None) -> None:
+    def __init__(self, fit: Fit, count: int) -> None:
         self._fit, data = fit, fit.data
-        if count is not None:
-            count = min(count, fit.posterior["mean"].size, max(_MOST_NUMBERS // data.sizes["study"], 200))
         picked = fit.spaced_draws(count)
         self.mean, self.tau = (fit.posterior[name].values[picked] for name in ("mean", "tau"))
         self.coef = (
@@ -70,17 +69,17 @@ class StudyDraws:
 
         The posterior density is the average over draws of the density given all else, found on a grid.
         """
-        data, prior = self._fit.data, self._fit.priors["mean"].prior
+        data, prior = self._fit.data, cast(Normal, self._fit.priors["mean"].prior)
         here = self.means(origin(data, self._fit.priors)[None])[:, 0]
 
         def log_density(shift: Floats) -> Floats:
             out = np.empty(here.size)
             log_likelihoods(self._binding.addresses, self._thetas(shift), out)
             out -= np.log(self.published(shift=shift)) @ self.counts
-            return out - 0.5 * ((here + shift - prior.mean) / prior.sd) ** 2  # type: ignore[attr-defined]
+            return out - 0.5 * ((here + shift - prior.mean) / prior.sd) ** 2
 
         precisions = (data["frequency"].values / (data["se"].values ** 2 + self.tau[:, None] ** 2)).sum(1)
-        step = (precisions + prior.sd**-2) ** -0.5  # type: ignore[attr-defined]
+        step = (precisions + prior.sd**-2) ** -0.5
         area = logsumexp([log_density(step * offset) for offset in range(-10, 11)], axis=0) + np.log(step)
         at_zero = logsumexp(log_density(-here) - area) - np.log(here.size)
-        return float(-0.5 * (prior.mean / prior.sd) ** 2 - np.log(prior.sd * np.sqrt(2 * np.pi)) - at_zero)  # type: ignore[attr-defined]
+        return float(-0.5 * (prior.mean / prior.sd) ** 2 - np.log(prior.sd * np.sqrt(2 * np.pi)) - at_zero)

@@ -65,8 +65,8 @@ class MetaAnalysis(Model):
         check_support("coef", self.coef, "real")
         if not isinstance(self.selection_prior, Selection):
             raise DataError(
-                f"selection is {self.selection!r}. Give PublicationBias(), Steps((0.025,)), a DirichletProcess "
-                "or NoSelection()."
+                f"selection is {self.selection!r}. Give PublicationBias(), Steps((0.025,)), a "
+                "DirichletProcess or NoSelection()."
             )
         if isinstance(self.selection, DirichletProcess):
             check_process(self.selection)
@@ -146,8 +146,8 @@ class MetaAnalysis(Model):
             prior = prior if prior.bases else prior.with_base(Normal(0.5, 2.0))
             if prior.bases[0].support != "real" and z_values(data)[exposed(data)].min() <= 0:
                 raise DataError(
-                    f"The base {prior.base} gives no chance of publishing a study whose z-value is 0 or less. "
-                    "Give a base on all real numbers, such as Normal(0.5, 2)."
+                    f"The base {prior.base} gives no chance of publishing a study whose z-value is 0 or "
+                    "less. Give a base on all real numbers, such as Normal(0.5, 2)."
                 )
         return found | {"selection": PriorInForce(prior, self.selection is None)}
 

@@ -19,7 +19,7 @@ from urnest.models.meta.draws import StudyDraws
 from urnest.models.meta.likelihood import z_values
 from urnest.models.meta.reading import SCALES, Scale
 from urnest.models.selection.remarks import LEE
-from urnest.models.selection.staircases import bands, naive_fit, side_by_side
+from urnest.models.selection.staircases import bands, by_chain, naive_fit, side_by_side, whole_chains
 from urnest.results.fit import Fit
 from urnest.results.problems import Problem
 from urnest.tables.columns import Columns, Table
@@ -49,10 +49,16 @@ class MetaFit(Fit):
     def scale(self) -> Scale:
         return SCALES[self.data.attrs["options"]["scale"]]
 
+    def _some(self, count: int, numbers: float) -> StudyDraws:
+        """Up to ``count`` draws; fewer if an array along (draw, study) would hold more than ``numbers``."""
+        return StudyDraws(
+            self, whole_chains(self, min(count, max(int(numbers / self.data.sizes["study"]), 200)))
+        )
+
     @cached_property
     def draws(self) -> StudyDraws:
         """The draws that the outputs use."""
-        return StudyDraws(self, _DRAWS)
+        return self._some(_DRAWS, 4e6)
 
     @cached_property
     def naive(self) -> MetaFit:
@@ -61,7 +67,7 @@ class MetaFit(Fit):
 
     @property
     def selection_probability(self) -> float:
-        """The probability that w is not constant. It is 1 if the prior on w is steps or a Dirichlet process."""
+        """The probability that w is not constant. It is 1 under fixed steps or a Dirichlet process."""
         thresholds = self.nuisance["threshold"].values
         return float(np.mean(((self.nuisance["jump"].values > 0) & (thresholds > -1e300)).any(-1)))
 
@@ -75,7 +81,7 @@ class MetaFit(Fit):
     @cached_property
     def _evidence(self) -> dict[str, float]:
         typical = self.draws.typical
-        log_factor = StudyDraws(self, max(100_000 // self.data.sizes["study"], 100)).log_bayes_factor()
+        log_factor = self._some(_DRAWS, 1e5).log_bayes_factor()
         return {
             "probability of a positive mean": float(np.mean(typical > 0)),
             "probability of a negative mean": float(np.mean(typical < 0)),
@@ -84,7 +90,7 @@ class MetaFit(Fit):
         }
 
     def evidence(self) -> pd.DataFrame:
-        """The evidence for an effect and for selection. The Bayes factor sets the prior on the mean against 0.
+        """The evidence for an effect and for selection. The Bayes factor sets the mean's prior against 0.
 
         Past about 1,000 it is only an order of magnitude.
         """
@@ -116,7 +122,7 @@ class MetaFit(Fit):
         return table
 
     def weight(self, p: Any = _SHOWN) -> pd.DataFrame:
-        """The chance of publication at each p-value, relative to the most significant studies, with its 95% band.
+        """The chance of publication by p-value, relative to the most significant studies, with a 95% band.
 
         The p-values are one-sided unless the direction is "two-sided".
         """
@@ -137,14 +143,12 @@ class MetaFit(Fit):
         return pd.DataFrame({"unpublished": np.quantile(missed, levels, method="inverted_cdf")}, levels)
 
     def log_likelihood(self, draws: int | None = None) -> xr.DataArray:
-        """The log density of each study's effect given that it was published, along (draw, study).
+        """The log density of each effect given that it was published, along (chain, draw, study).
 
-        It ignores ``frequency``, but leaves out the studies whose frequency is 0.
+        Each row appears once, unless its frequency is 0.
         """
-        terms = xr.DataArray(
-            StudyDraws(self, draws).log_likelihood(), {"study": self.data["study"]}, ("draw", "study")
-        )
-        return terms[:, self.data["frequency"].values > 0]
+        terms = StudyDraws(self, whole_chains(self, draws)).log_likelihood()
+        return by_chain(self, terms[:, self.data["frequency"].values > 0], "study")
 
     def influence(self) -> pd.DataFrame:
         """The corrected mean without each study in turn, and its shift in posterior standard deviations.
@@ -182,7 +186,7 @@ class MetaFit(Fit):
         """Bands of the p-value: their names, the data's counts, and draws of expected and of new counts."""
         cuts = (0.5, 0.1, 0.05, 0.01) if self.direction == "two-sided" else (0.5, 0.05, 0.025, 0.005)
         draws, bars = (
-            StudyDraws(self, max(min(400_000 // self.data.sizes["study"], 2000), 200)),
+            self._some(2000, 4e5),
             to_z(cuts, self.direction),
         )
         tails = np.stack([draws.published(bar) for bar in (-np.inf, *bars)], axis=-1)

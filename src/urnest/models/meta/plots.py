@@ -30,9 +30,8 @@ def forest(fit: MetaFit) -> Figure:
     effects, errors, labels = (fit.data[name].values[used] for name in ("effect", "se", "study"))
     height = rows_height(len(labels))
     figure, (top, bottom) = new_figure(2, height=height + 0.9, height_ratios=[height - 0.6, 0.8], sharex=True)
-    intervals(
-        top, labels, *(fit.scale.back(effects + side * _CRITICAL * errors) for side in (-1, 0, 1)), color=INK
-    )
+    lower, middle, upper = (fit.scale.back(effects + side * _CRITICAL * errors) for side in (-1, 0, 1))
+    intervals(top, labels.tolist(), lower, middle, upper, color=INK)
     pooled = [
         bands(each.draws.typical[:, None], [0]).apply(fit.scale.back).iloc[0] for each in (fit.naive, fit)
     ]
@@ -44,7 +43,7 @@ def forest(fit: MetaFit) -> Figure:
 
 
 def funnel(fit: MetaFit) -> Figure:
-    """Effects against their standard errors. Studies in the shaded region are not significant at the 5% level."""
+    """Effects against their standard errors. Those in the shaded region are not significant at 5%."""
     figure, axes = new_figure(height=4.2)
     effects, errors, counts, exempt = (
         fit.data[name].values for name in ("effect", "se", "frequency", "exempt")

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -63,9 +62,8 @@ def _check_options(options: dict[str, Any]) -> list[Any]:
         raise DataError(
             f"`interval` is {options['interval']!r}. Give two columns: the lower and upper limits."
         )
-    if not isinstance(options["level"], Real) or not (
-        0.5 <= options["level"] < 1 or 50 <= options["level"] < 100
-    ):
+    level = options["level"]
+    if not isinstance(level, int | float) or not (0.5 <= level < 1 or 50 <= level < 100):
         raise DataError(f"`level` is {options['level']!r}. Give the confidence level, such as 0.95.")
     return options["interval"]
 
@@ -134,8 +132,8 @@ def read_studies(columns: Columns, options: dict[str, Any]) -> xr.Dataset:
         exempt = columns.flags(options["exempt"], value=options["exempt_value"], option="exempt_value")
         if exempt[frequency > 0].all():
             raise DataError(
-                f"Column {columns.resolve(options['exempt'])!r} exempts every study, so there is no selection to "
-                "model. Leave out `exempt`, and set `selection` to NoSelection()."
+                f"Column {columns.resolve(options['exempt'])!r} exempts every study, so there is no "
+                "selection to model. Leave out `exempt`, and set `selection` to NoSelection()."
             )
     labels = columns.index
     if options["label"] is not None:

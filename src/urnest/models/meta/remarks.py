@@ -30,20 +30,21 @@ def _about_data(data: xr.Dataset) -> dict[str, str]:
     counts, options, found = data["frequency"].values, data.attrs["options"], {}
     if counts.sum() < FEW_STUDIES:
         found["few_studies"] = (
-            f"With {counts.sum():.0f} studies the data say little about selection or about tau, and the priors "
-            "decide much of the correction. See the sensitivity table."
+            f"With {counts.sum():.0f} studies the data say little about selection or about tau, and the "
+            "priors decide much of the correction. See the sensitivity table."
         )
     labels = data["study"].to_index()[counts > 0]
     if options["label"] is not None and labels.has_duplicates:
         found["repeated_labels"] = (
-            f"Some labels in column {options['label']!r} are repeated: {listed(labels[labels.duplicated()].unique())}. "
-            "Effects from one study are seldom independent, as this model takes them to be, so its intervals may be "
-            "too narrow. Keep one effect from each study, or their average."
+            f"Some labels in column {options['label']!r} are repeated: "
+            f"{listed(labels[labels.duplicated()].unique())}. Effects from one study are seldom "
+            "independent, as this model takes them to be, so its intervals may be too narrow. Keep one "
+            "effect from each study, or their average."
         )
     if abs(data.attrs["lean"]) > _LOPSIDED:
         found["lopsided_intervals"] = (
-            "The effects are not in the middle of their intervals on the scale of the analysis. If they are ratios "
-            "or correlations, say so with `scale`."
+            "The effects are not in the middle of their intervals on the scale of the analysis. If they "
+            "are ratios or correlations, say so with `scale`."
         )
     return found
 
@@ -53,8 +54,8 @@ def _about_selection(fit: MetaFit) -> dict[str, str]:
     counts, z = data["frequency"].values[exposed(data)], z_values(data)[exposed(data)]
     if significant(data)[exposed(data)].all():
         found["all_significant"] = (
-            "No study under selection is non-significant, so the data cannot say how many were held back, and the "
-            "prior on `selection` decides how far the mean is corrected."
+            "No study under selection is non-significant, so the data cannot say how many were held back, "
+            "and the prior on `selection` decides how far the mean is corrected."
         )
     bar = to_z(0.05, "two-sided")
     favoured, opposed = counts @ (z >= bar), counts @ (z <= -bar)
@@ -89,9 +90,10 @@ def _effect(fit: MetaFit) -> str:
 def _evidence(fit: MetaFit) -> str:
     positive, _, factor, _ = fit.evidence()["value"]
     sign, chance = ("positive", positive) if positive >= 0.5 else ("negative", 1 - positive)
+    sure = "over 0.999" if chance > 0.999 else f"{chance:.3f}"
     shown = "over 1,000" if factor > 1000 else f"{factor:.2g}" if factor < 10 else f"{factor:.0f}"
     return (
-        f"The mean effect is {sign} with probability {'over 0.999' if chance > 0.999 else f'{chance:.3f}'}; the "
+        f"The mean effect is {sign} with probability {sure}; the "
         f"Bayes factor for an effect against none is {shown}."
     )
 
@@ -102,12 +104,14 @@ def _selection(fit: MetaFit) -> list[str]:
         return []
     lower, median, upper = fit.unpublished()["unpublished"].loc[[0.025, 0.5, 0.975]]
     found = [
-        f"Unpublished studies: {median:,.0f} ({lower:,.0f} to {upper:,.0f}), if the most significant always appear."
+        f"Unpublished studies: {median:,.0f} ({lower:,.0f} to {upper:,.0f}), if the most significant always "
+        "appear."
     ]
     if isinstance(prior, PublicationBias):
         found.insert(
             0,
-            f"Probability of selection: {fit.selection_probability:.2f}, from {1 - prior.none:.2f} before the data.",
+            f"Probability of selection: {fit.selection_probability:.2f}, from {1 - prior.none:.2f} before "
+            "the data.",
         )
     return found
 
@@ -157,5 +161,6 @@ def methods(fit: MetaFit) -> list[str]:
     )
     return [
         *found,
-        f"A study's chance of publication was an unknown, non-increasing function of its {side} (Lee 2001), which {form}.",
+        f"A study's chance of publication was an unknown, non-increasing function of its {side} (Lee 2001), "
+        f"which {form}.",
     ]

@@ -12,6 +12,7 @@ from urnest.engine import laws
 from urnest.engine.jit import Floats
 from urnest.engine.runner import Chain, Draws
 from urnest.engine.selection.curve_chain import CurveChain, Effort
+from urnest.engine.selection.curves import Curves
 from urnest.engine.selection.step_chain import StepChain
 from urnest.engine.selection.steps import Rows
 from urnest.engine.selection.target import Plan, Posterior
@@ -51,11 +52,11 @@ def _first_guess(data: xr.Dataset, design: Floats, priors: Floats) -> tuple[Floa
     covariance[1, 1] = 1 / max(
         (2 * height - regress(log_tau - 0.1)[0] - regress(log_tau + 0.1)[0]) / 0.01, 1.0
     )
-    return np.insert(coef, 1, log_tau), np.linalg.cholesky(covariance)
+    return np.insert(coef, 1, log_tau), np.linalg.cholesky(covariance).astype(float)
 
 
 class MetaSampler:
-    """Samples with covariates measured from ``origin``, and over their spreads if their prior is a default."""
+    """Measures covariates from ``origin``, and in their spreads if their prior is a default."""
 
     def __init__(self, data: xr.Dataset, priors: Priors) -> None:
         self._data, self._prior, self._origin = (
@@ -75,6 +76,8 @@ class MetaSampler:
         self._z, self._sizes = z_values(data)[exposed(data)], data["frequency"].values[exposed(data)]
         guess = _first_guess(data, design, encoded)
         self._posterior = Posterior(binder(data, design), encoded, self._sizes, Plan(), *guess)
+        self._curves: Curves | None
+        self._edges: Floats | None
         free = isinstance(self._prior, DirichletProcess)
         self._curves, self._edges = (
             (None, None) if free else lay_curves(self._prior, data.attrs["options"]["direction"])
@@ -90,7 +93,7 @@ class MetaSampler:
         )
         # Moving theta costs a tail for every study, and moving the curve alone does not. No ladder is needed.
         effort = Effort(rounds=2, curve_moves=10, carries=1, theta_moves=3 + self._origin.size, easy=np.inf)
-        return CurveChain(self._posterior, self._curves, self._edges, counts, effort, rng)
+        return CurveChain(self._posterior, self._curves, self._edges, counts.astype(float), effort, rng)
 
     def posterior(self, draws: Draws) -> xr.Dataset:
         theta = draws["theta"]

@@ -56,11 +56,11 @@ def lay_cells(values: Values, support: Support, *, log: bool) -> Cells:
     inner = np.log(edges) if log else edges
     below = centre + spread * bottom if bottom > -2 * _REACH else 2 * inner[0] - inner[1]
     bounds = np.concatenate([[below], inner, [2 * inner[-1] - inner[-2]]])
-    return Cells(np.append(max(least, -FAR), edges), counts, bounds)
+    return Cells(np.append(max(least, -FAR), edges), counts.astype(float), bounds)
 
 
 def scaled(prior: Ramps, centre: float, spread: float) -> Ramps:
-    """Fill in the parts of the prior that follow the data. Like the chances below, they come from simulation."""
+    """Fill in the parts of the prior that follow the data. These numbers come from simulation."""
     location = prior.location or Normal(centre - 0.4 * spread, 0.8 * spread)
     return replace(prior, location=location, width=prior.width or LogNormal(math.log(0.8 * spread), 0.4))
 

@@ -140,6 +140,8 @@ class SelectionModel(Model):
             prior, note = prior.with_base(self._default_base(values)), "the base follows the data"
         default = self.selection is None  # type: ignore[attr-defined]
         population = stated_population(data.attrs["options"]["population"])
+        if isinstance(prior, NoSelection) and isinstance(population, Prior):
+            raise DataError("With NoSelection() every value is seen. Leave out the prior in `population`.")
         sized = not (population is None or isinstance(population, PowerLaw))
         found = self.theta_in_force(values, sized=sized) | {"selection": PriorInForce(prior, default, note)}
         return found | {"population": PriorInForce(population)} if isinstance(population, Prior) else found
@@ -178,8 +180,9 @@ class SelectionModel(Model):
         if isinstance(prior, DirichletProcess):
             if prior.bases[0].support != "real" and values.upper[0] <= 0 and self.support != "count":
                 raise DataError(
-                    f"The base {prior.base} gives no chance of seeing the value {values.values[0]:g} in column "
-                    f"{data.attrs['column']!r}. Give a base on all real numbers, such as Normal(0, 2)."
+                    f"The base {prior.base} gives no chance of seeing the value {values.values[0]:g} in "
+                    f"column {data.attrs['column']!r}. Give a base on all real numbers, such as Normal(0, "
+                    "2)."
                 )
             rows = Rows(values.lower, values.upper, np.append(0.0, values.counts.cumsum()))
             chain: Any = partial(StepChain, posterior, rows, prior)
@@ -192,6 +195,10 @@ class SelectionModel(Model):
                 CurveChain, posterior, new_curves(1.0, [], np.arange(2.0)), edges, sizes, Effort(1)
             )
         return SelectionSampler(chain, self.parameters, population, prior, edges)
+
+    def exceeded(self, law: Any, least: float, shares: Floats) -> Floats:
+        """The values that these shares exceed, of a population cut off under ``least``."""
+        return law.isf(shares * law.sf(least))
 
     def simulate(
         self,
@@ -222,18 +229,18 @@ class SelectionModel(Model):
             )
         rng = np.random.default_rng(seed)
         usual = {name: float(support == "positive") for name, support in self.parameters.items()}
-        law, share = self.distribution(**usual | parameters), 1.0
-        below = -interval_bounds(np.zeros(()), resolution, rounding)[0]
-        if minimum is not None:
-            share = law.sf(minimum - (0.5 if self.support == "count" else below))
-        if weight is None:
-            high, middle, low = law.isf(share * np.array([0.25, 0.5, 0.75]))
-            weight = Normal(middle, max(high - low, 1e-300) / 2).scipy.cdf
-        values = (
-            law.rvs(population, random_state=rng)
-            if share == 1
-            else law.isf(share * (1 - rng.random(population)))
+        law, below = (
+            self.distribution(**usual | parameters),
+            -interval_bounds(np.zeros(()), resolution, rounding)[0],
         )
+        least = -math.inf if minimum is None else minimum - (0.5 if self.support == "count" else float(below))
+        if weight is None:
+            high, middle, low = self.exceeded(law, least, np.array([0.25, 0.5, 0.75]))
+            weight = Normal(middle, max(high - low, 1e-300) / 2).scipy.cdf
+        if minimum is None:
+            values = law.rvs(population, random_state=rng)
+        else:
+            values = self.exceeded(law, least, 1 - rng.random(population))
         values = values[rng.random(population) < weight(values)]
         if resolution:
             values = np.round(np.floor((values + below) / resolution) * resolution, 12)

@@ -15,7 +15,15 @@ from urnest.errors import DataError
 from urnest.models.selection import remarks
 from urnest.models.selection.likelihood import FAR
 from urnest.models.selection.reading import Values
-from urnest.models.selection.staircases import Staircases, bands, naive_fit, side_by_side, tails_at
+from urnest.models.selection.staircases import (
+    Staircases,
+    bands,
+    by_chain,
+    naive_fit,
+    side_by_side,
+    tails_at,
+    whole_chains,
+)
 from urnest.results.fit import Fit
 from urnest.results.problems import Problem
 from urnest.tables.columns import Columns, Table
@@ -96,7 +104,7 @@ class SelectionFit(Fit):
         return side_by_side(self.naive, self, self.model.parameters)
 
     def population(self) -> pd.DataFrame:
-        """Quantiles of the population's size and of the number unseen. They take the largest values as always seen.
+        """Quantiles of the population's size and of the number unseen, if the largest values are all seen.
 
         The size may have no mean.
         """
@@ -157,7 +165,7 @@ class SelectionFit(Fit):
 
     @cached_property
     def replicates(self) -> tuple[Floats, Floats, Floats]:
-        """For each of ``bins``, with the outer two open: the data's count, and draws of expected and new counts."""
+        """For ``bins``, with the outer two open: the data's counts, and draws of expected and new counts."""
         inner, values = self.bins()[1:-1], self.values
         observed = np.bincount(np.searchsorted(inner, values.middles, "right"), values.counts, inner.size + 1)
         chances = -np.diff(self._draws.observed_tails(inner), prepend=1.0, append=0.0).clip(max=0)
@@ -182,11 +190,12 @@ class SelectionFit(Fit):
         )
 
     def log_likelihood(self, draws: int | None = None) -> xr.DataArray:
-        """The log density of each row's value given that it was selected, along (draw, row).
+        """The log density of each row's value given that it was selected, along (chain, draw, row).
 
-        For a rounded value or a count it is the log of a chance. It ignores ``frequency``.
+        For a rounded value or a count it is the log of a chance. Each row appears once,
+        unless its frequency is 0.
         """
-        values, some = self.values, _Draws(self, draws)
+        values, some = self.values, _Draws(self, whole_chains(self, draws))
         if values.resolution or self.model.support == "count":
             half = 0.5 * (self.model.support == "count")
             chances = some.observed_tails(values.lower - half) - some.observed_tails(values.upper + half)
@@ -196,13 +205,13 @@ class SelectionFit(Fit):
             terms = law.logpdf(values.values) - law.logsf(values.minimum)
             terms += np.log((some.curves.total_below(values.values) / some.selected).clip(1 / FAR))
         rows = self.data["value"].values[self.data["frequency"].values > 0]
-        labels = self.data["row"].values[self.data["frequency"].values > 0]
-        return xr.DataArray(terms[:, np.searchsorted(values.values, rows)], {"row": labels}, ("draw", "row"))
+        return by_chain(self, terms[:, np.searchsorted(values.values, rows)], "row")
 
     def describe(self) -> dict[str, Any]:
         values, options = self.values, self.data.attrs["options"]
+        low, high = values.values[[0, -1]]
         found: dict[str, Any] = {
-            "values": f"{values.size:,.0f} in {self.data.attrs['column']!r}, from {values.values[0]:g} to {values.values[-1]:g}"
+            "values": f"{values.size:,.0f} in {self.data.attrs['column']!r}, from {low:g} to {high:g}"
         }
         if self.model.support != "count":
             found["resolution"] = (

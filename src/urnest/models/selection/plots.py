@@ -26,7 +26,7 @@ def _span(fit: SelectionFit) -> np.ndarray:
 
 
 def density(fit: SelectionFit) -> Figure:
-    """The values as observed, the fitted density of observed values, and the population that they came from."""
+    """The data, the fitted density of observed values, and the population that they came from."""
     figure, axes = new_figure()
     edges, values = _span(fit), fit.values
     table = fit.density(edges)

@@ -40,8 +40,8 @@ def read_values(columns: Columns, options: dict[str, Any], support: Support, *, 
     )
     if np.ptp(values[used]) <= max(1e-12 * np.abs(values[used]).max(), 1 / LARGEST_VALUE):
         raise DataError(
-            f"Column {columns.resolve(name)!r} has the one value {values[used][0]:g} in every row, which says "
-            "nothing about selection. Give at least two different values."
+            f"Column {columns.resolve(name)!r} has the one value {values[used][0]:g} in every row, which "
+            "says nothing about selection. Give at least two different values."
         )
 
     resolution, minimum = options["resolution"], options["minimum"]
@@ -93,8 +93,8 @@ def check_population(option: Any, seen: float, name: str) -> None:
         )
     if most < seen:
         raise DataError(
-            f"`population` is {population}, but column {name!r} holds {seen:,.0f} values. Give the size of the "
-            "whole population, seen and unseen."
+            f"`population` is {population}, but column {name!r} holds {seen:,.0f} values. Give the size of "
+            "the whole population, seen and unseen."
         )
 
 
@@ -117,11 +117,13 @@ class Values:
             data["frequency"].values,
         )
         values, places = np.unique(data["value"].values[frequency > 0], return_inverse=True)
-        counts = np.bincount(places, frequency[frequency > 0])
+        counts = np.bincount(places, frequency[frequency > 0]).astype(float)
         lower, upper = interval_bounds(values, resolution, options["rounding"])
         minimum, least = -math.inf, -math.inf if support == "real" else 0.0
         if options["minimum"] is not None:
-            minimum = min(interval_bounds(options["minimum"], resolution, options["rounding"])[0], lower[0])
+            minimum = min(
+                float(interval_bounds(options["minimum"], resolution, options["rounding"])[0]), lower[0]
+            )
             minimum = float(minimum) if minimum > least else -math.inf
         # Neighbours share an end, which rounding error must not part.
         upper[:-1] = np.where(np.abs(lower[1:] - upper[:-1]) < 1e-6 * resolution, lower[1:], upper[:-1])

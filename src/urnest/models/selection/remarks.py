@@ -50,9 +50,9 @@ def _misfit(fit: SelectionFit) -> list[Problem]:
     if not fits_poorly(*fit.replicates):
         return []
     message = (
-        f"The observed distribution does not lie within its predictive band: see {listed(_outside(fit), 3)} in "
-        "the checks. No rising chance of selection makes this family fit, so the correction is not to be "
-        "trusted. Try another family, and look for outliers or a mixed population."
+        f"The observed distribution does not lie within its predictive band: see {listed(_outside(fit), 3)} "
+        "in the checks. No rising chance of selection makes this family fit, so the correction is not to "
+        "be trusted. Try another family, and look for outliers or a mixed population."
     )
     return [Problem("poor_fit", "caution", message)]
 
@@ -65,9 +65,9 @@ def _two_modes(fit: SelectionFit) -> list[Problem]:
     if not abs(flat.median() - steep.median()) > 2 * flat.std():
         return []
     message = (
-        f"Two explanations fit these data. With probability {none:.2f} there is next to no selection, and {name} "
-        f"is about {flat.median():.4g}; otherwise it is about {steep.median():.4g}. Report the interval, which "
-        "spans both, and not one estimate."
+        f"Two explanations fit these data. With probability {none:.2f} there is next to no selection, and "
+        f"{name} is about {flat.median():.4g}; otherwise it is about {steep.median():.4g}. Report the "
+        "interval, which spans both, and not one estimate."
     )
     return [Problem("two_modes", "caution", message)]
 
@@ -79,9 +79,9 @@ def _prior_decides(fit: SelectionFit) -> list[Problem]:
     if not widening > _WIDENING:
         return []
     message = (
-        f"The data can hardly tell a change in {name} from a change in selection: its interval is {widening:.1f} "
-        "times as wide as the naive one, and the priors decide how far it reaches. State what you know of w or of "
-        "the population's size, and see the sensitivity table."
+        f"The data can hardly tell a change in {name} from a change in selection: its interval is "
+        f"{widening:.1f} times as wide as the naive one, and the priors decide how far it reaches. State "
+        "what you know of w or of the population's size, and see the sensitivity table."
     )
     return [Problem("prior_decides", "caution", message)]
 
@@ -90,8 +90,9 @@ def cautions(fit: SelectionFit) -> list[Problem]:
     found, prior = _misfit(fit), fit.priors["selection"].prior
     if isinstance(prior, DirichletProcess):
         message = (
-            "A Dirichlet process prefers a few sharp steps. If selection is in truth gradual, these intervals are "
-            "too narrow and lie too near the naive estimate. Compare the default prior on `selection`."
+            "A Dirichlet process prefers a few sharp steps. If selection is in truth gradual, these "
+            "intervals are too narrow and lie too near the naive estimate. Compare the default prior on "
+            "`selection`."
         )
         found += [Problem("steps_only", "caution", message)] * (fit.model.support != "count")
     return found if isinstance(prior, NoSelection) else found + _two_modes(fit) + _prior_decides(fit)
@@ -118,10 +119,10 @@ def notes(fit: SelectionFit) -> list[str]:
     ]
     if "population" in fit.posterior:
         found += [
-            "The population's size assumes that the largest values are always seen; if they are not, it is larger. "
-            "It may have no mean: read its median and interval.",
-            f"Knowing the size, with the largest values always seen, would narrow the interval of {_leading(fit)} "
-            f"by about {_worth_of_size(fit):.0%}.",
+            "The population's size assumes that the largest values are always seen; if they are not, it is "
+            "larger. It may have no mean: read its median and interval.",
+            "Knowing the size, with the largest values always seen, would narrow the interval of "
+            f"{_leading(fit)} by about {_worth_of_size(fit):.0%}.",
         ]
     return found
 
@@ -129,8 +130,9 @@ def notes(fit: SelectionFit) -> list[str]:
 def findings(fit: SelectionFit) -> list[str]:
     name, summary = _leading(fit), fit.summary()
     found = [
-        f"Corrected for selection, the population's {name} is {estimate(summary.loc[name])}; the range holds it "
-        f"with probability 0.95. Ignoring selection gives {estimate(fit.naive.summary().loc[name])}.",
+        f"Corrected for selection, the population's {name} is {estimate(summary.loc[name])}; the range "
+        "holds it with probability 0.95. Ignoring selection gives "
+        f"{estimate(fit.naive.summary().loc[name])}.",
         f"The share of the population that was observed is {estimate(summary.loc['selected'])}, and the "
         f"probability of no selection is {fit.no_selection:.2f}.",
     ]
@@ -147,13 +149,14 @@ def methods(fit: SelectionFit) -> list[str]:
     prior = fit.priors["selection"].prior
     if isinstance(prior, Ramps):
         found.append(
-            "The prior on w mixed a constant with sums of smooth ramps and cliffs, over fine cells in which the "
-            "values were counted. It was sampled by Metropolis moves that shift the parameters with the curve."
+            "The prior on w mixed a constant with sums of smooth ramps and cliffs, over fine cells in "
+            "which the values were counted. It was sampled by Metropolis moves that shift the parameters "
+            "with the curve."
         )
     elif isinstance(prior, DirichletProcess):
         found.append(
-            "The curve w was the distribution function of a Dirichlet process with free thresholds, sampled by "
-            "reversible-jump and Hamiltonian moves."
+            "The curve w was the distribution function of a Dirichlet process with free thresholds, "
+            "sampled by reversible-jump and Hamiltonian moves."
         )
     else:
         found = ["Every value was taken to have the same chance of being observed, unlike in Lee (2001)."]

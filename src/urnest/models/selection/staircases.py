@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
+import xarray as xr
 
 from urnest.engine.binding import Binding
 from urnest.engine.jit import Floats
@@ -65,3 +66,16 @@ def side_by_side(naive: Fit, corrected: Fit, names: Iterable[str]) -> pd.DataFra
     tables = {"uncorrected": naive.summary(), "corrected": corrected.summary()}
     rows = {f"{name}, {kind}": table.loc[name] for name in names for kind, table in tables.items()}
     return pd.DataFrame(rows).T[["median", "lower", "upper"]]
+
+
+def whole_chains(fit: Fit, draws: int | None) -> int:
+    """About so many draws, or all, with equally many from each chain."""
+    chains, length = fit.posterior.sizes["chain"], fit.posterior.sizes["draw"]
+    return chains * (length if draws is None else min(-(-draws // chains), length))
+
+
+def by_chain(fit: Fit, terms: Floats, dimension: str) -> xr.DataArray:
+    """Terms along (draw, row that counts) as an array along (chain, draw, ``dimension``)."""
+    labels = fit.data[dimension].values[fit.data["frequency"].values > 0]
+    shaped = terms.reshape(fit.posterior.sizes["chain"], -1, labels.size)
+    return xr.DataArray(shaped, {dimension: labels}, ("chain", "draw", dimension))

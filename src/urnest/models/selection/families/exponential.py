@@ -61,3 +61,6 @@ class ExponentialSelection(SelectionModel):
         from scipy import stats
 
         return stats.expon(scale=1 / parameters["rate"])
+
+    def exceeded(self, law: Any, least: float, shares: Floats) -> Floats:
+        return max(least, 0.0) + law.isf(shares)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
@@ -27,9 +28,9 @@ class LogNormalFamily(NamedTuple):
 
     @kernel
     def tails(self, theta: Floats, points: Floats, below: Floats, above: Floats) -> None:
+        mean, inverse = theta[0], math.exp(-theta[1])
         for index in range(points.size):
-            below[index] = vector.log(points[index]) if points[index] > 0 else -np.inf
-        normal_tails(theta, below[: points.size], below, above)
+            below[index], above[index] = normal_tails((vector.log(points[index]) - mean) * inverse)
 
 
 @dataclass(frozen=True)

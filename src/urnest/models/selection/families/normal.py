@@ -10,7 +10,7 @@ import numpy as np
 import xarray as xr
 
 from urnest.engine import laws
-from urnest.engine.jit import Floats, kernel
+from urnest.engine.jit import Floats, inlined, kernel
 from urnest.engine.selection.normal import outer_tail
 from urnest.errors import DataError
 from urnest.models.selection.model import Selection, SelectionModel
@@ -27,13 +27,10 @@ def normal_log_density(family: NormalFamily, theta: Floats) -> float:
     return -family.size * (theta[1] + 0.5 * square * math.exp(-2 * theta[1]))
 
 
-@kernel
-def normal_tails(theta: Floats, points: Floats, below: Floats, above: Floats) -> None:
-    mean, inverse = theta[0], math.exp(-theta[1])
-    for index in range(points.size):
-        standard = (points[index] - mean) * inverse
-        tail = outer_tail(standard)
-        below[index], above[index] = (1 - tail, tail) if standard > 0 else (tail, 1 - tail)
+@inlined
+def normal_tails(standard: float) -> tuple[float, float]:
+    tail = outer_tail(standard)
+    return (1 - tail, tail) if standard > 0 else (tail, 1 - tail)
 
 
 class NormalFamily(NamedTuple):
@@ -47,7 +44,9 @@ class NormalFamily(NamedTuple):
 
     @kernel
     def tails(self, theta: Floats, points: Floats, below: Floats, above: Floats) -> None:
-        normal_tails(theta, points, below, above)
+        mean, inverse = theta[0], math.exp(-theta[1])
+        for index in range(points.size):
+            below[index], above[index] = normal_tails((points[index] - mean) * inverse)
 
 
 @dataclass(frozen=True)

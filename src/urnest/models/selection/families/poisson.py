@@ -19,7 +19,7 @@ _BEYOND = 100 * LARGEST_COUNT
 
 @kernel
 def _run_of_terms(log_rate: float, rate: float, count: float, stop: float) -> float:
-    """The chance of the counts from ``count`` up to but not including ``stop``, which lead away from the mode."""
+    """The chance of the counts from ``count`` to just short of ``stop``, leading away from the mode."""
     if count == stop or count > _BEYOND:
         return 0.0
     term, total = math.exp(count * log_rate - rate - math.lgamma(count + 1)), 0.0
