@@ -35,3 +35,5 @@ from .models.meta.model import MetaAnalysis as MetaAnalysis
 from .models.mixture.comparison import compare as compare
 from .priors.parametric import Homogeneous as Homogeneous
 from .priors.parametric import Parametric as Parametric
+from . import lab as lab
+from .lab.study import Study as Study
