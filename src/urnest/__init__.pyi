@@ -37,3 +37,6 @@ from .priors.parametric import Homogeneous as Homogeneous
 from .priors.parametric import Parametric as Parametric
 from . import lab as lab
 from .lab.study import Study as Study
+from .models.custom.mixture import CustomMixture as CustomMixture
+from .models.custom.selection import CustomSelection as CustomSelection
+from .theory.tails import Tail as Tail

@@ -104,5 +104,5 @@ class Study:
 
 
 def _check_count(name: str, value: Any, least: int) -> None:
-    if not (isinstance(value, Integral) and value >= least):
+    if not (isinstance(value, Integral) and int(value) >= least):
         raise DataError(f"`{name}` has {value!r}. Give a whole number of at least {least}.")

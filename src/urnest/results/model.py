@@ -76,7 +76,7 @@ class Model(ABC):
         """
         if not isinstance(fit, Fit | None):
             raise DataError(f"certify takes a fit, not {type(fit).__name__}. Give true values by name.")
-        case = Case(self, fit and fit.data, fit.priors if fit else {}, truth)
+        case = Case(self, fit.data if fit else None, fit.priors if fit else {}, truth)
         # A model's conditions are the function `certify` in its folder's conditions.py.
         for kind in type(self).__mro__:
             folder = kind.__module__.split(".")[:3]

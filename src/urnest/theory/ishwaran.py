@@ -39,10 +39,9 @@ def certificate(
     case: Case, testing: Iterable[Condition], rate: Rate | None, smooth: Condition = SMOOTH
 ) -> Certificate:
     """A mixture's certificate, given its own conditions: C3, and those on its design."""
-    if isinstance(mixing := case.model.mixing, str):
-        reason = f"The theorem is about Pólya urns, and the mixing law {mixing!r} is parametric."
+    if not isinstance(urn := case.model.urn, DirichletProcess | PowerUrn | Urn):
+        reason = "The theorem is about Pólya urns that both repeat and renew values. This law is parametric."
         return Certificate(THEOREM, GUARANTEE, (Condition("Urn", "fails", reason, remedy=_MEND_URN),))
-    urn = case.model.urn
     conditions = _TRUTH, smooth, _THETA, _BASE, few_clusters(urn), *testing, *_learning(urn), *case.scaling()
     return Certificate(THEOREM, GUARANTEE, conditions, rate, "if the true mixture is finite")
 

@@ -59,7 +59,7 @@ class Ladder:
     """``extend`` lays the windows and gives a rough log mass; ``walk`` and ``record`` make it precise.
 
     Attributes:
-        log_mass: Of the sector's part of the tail. Until the ladder has ``arrived``, of what lies beyond its end.
+        log_mass: Of the sector's part of the tail. Until the ladder has ``arrived``, of what lies ahead.
         error: The standard error of ``log_mass``. Rough until the ladder has been walked.
     """
 

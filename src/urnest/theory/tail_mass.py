@@ -48,7 +48,7 @@ class Effort:
 def tail_mass(
     terrain: Terrain, draws: Floats, around: Floats, radius: float, effort: Effort, rng: Generator
 ) -> TailMass:
-    """The mass at least ``radius`` from ``around``, given posterior draws of theta along (chain, draw, entry)."""
+    """The mass at least ``radius`` from ``around``, given draws of theta along (chain, draw, entry)."""
     thetas = draws.reshape(-1, draws.shape[2])
     points = terrain.place(thetas)
     outside = np.linalg.norm(points - around, axis=1) >= radius
@@ -83,7 +83,8 @@ def _count(outside: Floats) -> TailMass:
 
 def _sectors(points: Floats, centre: Floats, radius: float, axes: int) -> list[Sector]:
     """Both ways along the least certain parameter, then along the least certain given that one, and so on."""
-    covariance, directions = points.T @ points, []
+    directions: list[Floats] = []
+    covariance = points.T @ points
     least = 1e-9 * np.diag(covariance).max()
     while len(directions) < 2 * axes and np.diag(covariance).max() > least:
         widest = np.diag(covariance).argmax()

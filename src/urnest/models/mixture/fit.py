@@ -30,6 +30,8 @@ from urnest.results.problems import Problem
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+    from urnest.theory.tail_mass import TailMass
+
 CURVE_DRAWS = 500
 _MOST_LOG_LIKELIHOODS = 100_000_000
 # A normal posterior this wide, relative to its prior, takes a quarter of its precision from the prior.
@@ -176,6 +178,20 @@ class MixtureFit(Fit):
         values = self.unit_log_likelihoods(self.data, count).reshape(chains, count // chains, -1)
         coords: Any = {"unit": self.data["unit"].values}
         return xr.DataArray(values, coords, ("chain", "draw", "unit"))
+
+    def tail_mass(self, around: Any, radius: float, *, error: float = 0.1, axes: int = 4) -> TailMass:
+        """The log posterior probability that theta lies at least ``radius`` from a point, with its error.
+
+        Args:
+            around: The point, by parameter, as in ``{"shape": 1.5, "coef": [0.2, 0]}``, or by the summary's
+                row names. Parameters that are left out do not count toward the distance.
+            radius: A Euclidean distance, in the units of the summary.
+            error: The standard error to aim for. The work is limited, and a smaller goal raises the limit.
+            axes: The search sets out both ways along this many of the least certain parameters.
+        """
+        from urnest.models.mixture.tail import tail_mass
+
+        return tail_mass(self, around, radius, error, axes)
 
     def loo(self, draws: int | None = None) -> Loo:
         """How well the fit predicts each unit when that is left out. See also ``urnest.compare``."""

@@ -24,19 +24,8 @@ _ENOUGH_DRAWS = 1000
 _WORK = 1.3e8  # the budget at the usual error, in rows times sweeps
 
 
-def tail_mass(
-    fit: MixtureFit, around: Any, radius: float, *, error: float = 0.1, axes: int = 4
-) -> windows.TailMass:
-    """The log posterior probability that theta lies at least ``radius`` from a point, with its error.
-
-    Args:
-        fit: A fitted mixture.
-        around: The point, by parameter: ``{"shape": 1.5, "coef": [0.2, 0]}``, or by the summary's row names.
-            Parameters that are left out do not count toward the distance.
-        radius: A Euclidean distance, in the units of the summary.
-        error: The standard error to aim for. The work is limited, and a smaller goal raises the limit.
-        axes: The search sets out both ways along this many of the least certain parameters.
-    """
+def tail_mass(fit: MixtureFit, around: Any, radius: float, error: float, axes: int) -> windows.TailMass:
+    """See ``MixtureFit.tail_mass``."""
     for name, value in ("radius", radius), ("error", error):
         if not (isinstance(value, Real) and 0 < value < math.inf):
             raise DataError(f"`{name}` is {value!r}. Give a positive number.")
@@ -44,7 +33,7 @@ def tail_mass(
         raise DataError(f"`axes` is {axes!r}. Give a whole number of at least 1.")
     rows, point = _stated_point(fit.posterior, around)
     problem, posterior = fit.problem, fit.posterior
-    if posterior.sizes["chain"] * posterior.sizes["draw"] < _ENOUGH_DRAWS:
+    if fit.draw_count < _ENOUGH_DRAWS:
         options: Any = {"seed": fit.run.seed, "chains": 2, "draws": _ENOUGH_DRAWS // 2, "progress": False}
         posterior = fit.model.sample(fit.data, fit.priors, **options).posterior
 
@@ -63,7 +52,8 @@ def tail_mass(
 
 def _stated_point(posterior: xr.Dataset, around: Any) -> tuple[list[int], Floats]:
     """The summary's rows that ``around`` names, and its value for each."""
-    names, stated = scalars(posterior)[0], {}
+    stated: dict[str, Any] = {}
+    names = scalars(posterior)[0]
     if not isinstance(around, Mapping | pd.Series) or not len(around):
         raise DataError(f"`around` is {around!r}. Give values by name, from {listed(posterior.data_vars)}.")
     for name, value in around.items():

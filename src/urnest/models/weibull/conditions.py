@@ -40,7 +40,7 @@ def certify(case: Case) -> Certificate:
     if design.grouped:
         return ishwaran.certificate(case, [ishwaran.UNRESTRICTED, _WITHIN_GROUPS, *assumed], ishwaran.LINEAR)
     urn = case.model.urn
-    base = getattr(urn, "base", None) or default_base()
+    base = getattr(urn, "base", None) or default_base(0.0, case.model.default_spread)
     conditions = [ishwaran.thin_tails(base), _LOWER_TAIL, ishwaran.blocks(urn), *assumed]
     power = ishwaran.tail_power(base)
     rate = ishwaran.LOG_SQUARE if power is None else _power_rate(power, case.truth.get("shape"))

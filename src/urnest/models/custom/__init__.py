@@ -1,0 +1,1 @@
+"""Mixtures and selection families whose density is a function that the user writes."""
