@@ -40,3 +40,4 @@ from .lab.study import Study as Study
 from .models.custom.mixture import CustomMixture as CustomMixture
 from .models.custom.selection import CustomSelection as CustomSelection
 from .theory.tails import Tail as Tail
+from . import instruments as instruments

@@ -159,6 +159,11 @@ def test_smooth_curves_are_outside_the_paper():
     assert un.NormalSelection(selection=DirichletProcess()).certify().covered is True
 
 
+def test_parametric_laws_and_meta_analysis_are_outside_the_papers():
+    assert [failing(un.Weibull(mixing=law).certify()) for law in ("none", "gamma")] == [["Urn"]] * 2
+    assert failing(un.MetaAnalysis(selection=DirichletProcess()).certify()) == ["One population"]
+
+
 def test_a_fit_is_judged_by_its_design():
     def judged(model, simulated, **options):
         return model.certify(model.fit(model.simulate(40, seed=1, **simulated), **options, **QUICK))

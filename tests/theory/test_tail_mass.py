@@ -91,6 +91,16 @@ def test_a_sphere_of_difficulties_matches_enumeration():
     assert_close(fit.tail_mass({"difficulty": 0}, 3.5, error=0.15), mass(3.5, 5) - mass(0, 3.5))
 
 
+def test_a_parametric_law_has_a_tail_mass_too():
+    model = un.PairedExponential(un.LogNormal(0, 0.3), un.Parametric(GAMMA, spread=un.LogNormal(-6, 0.1)))
+    # With next to no spread the pairs share one rate, as they do under an urn that never renews.
+    shared = un.PairedExponential(model.ratio, un.DirichletProcess(1e-12, GAMMA))
+    found = model.fit(TABLE, first="first", second="second", seed=1, draws=250).tail_mass(
+        {"ratio": 1}, 3, error=0.3
+    )
+    assert_close(found, pairs_mass(shared, np.log(4), 5) - pairs_mass(shared, -3, 3))
+
+
 def test_windows_agree_with_counting():
     model = un.Weibull(mixing=un.DirichletProcess(1, un.GIG(1, 1, 1)))
     table = model.simulate(400, coef=[0.5], frailty=1, seed=1)

@@ -140,7 +140,7 @@ def true_point(fit: Fit, truth: Mapping[str, Any]) -> xr.Dataset:
             )
     # A mixture may measure its parameters from an origin of its own, as difficulties from their mean.
     problem = getattr(fit, "problem", None)
-    if problem is None or not point.data_vars:
+    if problem is None or np.isnan(scalars(point)[1]).any():
         return point
     moved = problem.report(problem.coordinates(point))
     return point.where(np.abs(moved - point) < 1e-12, moved)

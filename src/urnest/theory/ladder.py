@@ -52,7 +52,8 @@ class Walker:
         for sweeps in self._stages or (max(SETTLING, draws // 6),):
             self._chain.retune(self._chain.advance(sweeps, 1, True))
         self._stages = ()
-        return self._chain.advance(draws, 1, False)["theta"]
+        # A parametric law puts its own spread ahead of the problem's theta.
+        return self._chain.advance(draws, 1, False)["theta"][:, -self._problem.scales.size :]
 
 
 class Ladder:

@@ -64,7 +64,10 @@ class CustomFit(MixtureFit):
         draws = list(self.each_population(CURVE_DRAWS))
         weights = [draw.atoms.weights for draw in draws]
         population = Population.of(
-            self.spaced_draws(CURVE_DRAWS), weights, [draw.atoms.locations[:, axis] for draw in draws]
+            self.spaced_draws(CURVE_DRAWS),
+            weights,
+            [draw.atoms.locations[:, axis] for draw in draws],
+            self.smooth,
         )
         if at is None:
             low, high = population.pooled_quantiles([0.02, 0.98])

@@ -31,6 +31,8 @@ def tail_mass(fit: MixtureFit, around: Any, radius: float, error: float, axes: i
             raise DataError(f"`{name}` is {value!r}. Give a positive number.")
     if not (isinstance(axes, Integral) and axes > 0):
         raise DataError(f"`axes` is {axes!r}. Give a whole number of at least 1.")
+    if not fit.problem.scales.size:
+        raise DataError("This fit has no parameter of interest, so no tail mass. Give it covariates.")
     rows, point = _stated_point(fit.posterior, around)
     problem, posterior = fit.problem, fit.posterior
     if fit.draw_count < _ENOUGH_DRAWS:
