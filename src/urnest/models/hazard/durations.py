@@ -161,8 +161,8 @@ class DurationFit(HazardFit):
         if not missed.any():
             return []
         return [
-            f"The model misses the observed survival widely at {missed.sum()} of {missed.size} times checked, "
-            "so its form of hazard may not suit these data."
+            f"The model misses the observed survival widely at {missed.sum()} of {missed.size} times "
+            "checked, so its form of hazard may not suit these data."
         ]
 
     def _time_methods(self) -> list[str]:
