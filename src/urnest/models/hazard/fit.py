@@ -100,7 +100,7 @@ class HazardFit(MixtureFit):
 
     def unit_totals(self, values: Floats) -> Floats:
         """The sum of a value over each unit's spells."""
-        return np.bincount(self.spells.owner, self.spells.repeats * values)
+        return np.bincount(self.spells.owner, self.spells.repeats * values).astype(float)
 
     def _unit_places(self, unit: Any) -> Integers:
         """Where the fitted units with these labels are."""

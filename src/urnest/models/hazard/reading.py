@@ -83,9 +83,7 @@ def event_bounds(
     return np.where(happened, lower, times), np.where(happened, upper, np.inf)
 
 
-def read_units(
-    columns: Columns, group: Any, frequency: Floats
-) -> tuple[Integers, Floats, Sequence[Any], Floats]:
+def read_units(columns: Columns, group: Any, frequency: Floats) -> tuple[Integers, Floats, Any, Floats]:
     """Each spell's owner and repeats, and each unit's label and frequency.
 
     A repeated row is another unit, unless it has a group, which it then stays in.

@@ -41,7 +41,7 @@ _PRIOR_DECIDES = 0.5
 class Draw(NamedTuple):
     """One posterior draw. ``theta`` and ``atoms`` are in the engine's coordinates."""
 
-    index: tuple[int, int]  # chain and draw
+    chosen: tuple[int, int]  # chain and draw
     theta: Floats
     atoms: Atoms
     founders: Integers
