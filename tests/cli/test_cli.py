@@ -97,6 +97,17 @@ def test_predict_and_compare(urnest):
         assert urnest(line)[0] == 2
 
 
+def test_the_lab_gives_the_tables_of_python(urnest, tmp_path):
+    study = un.Study(
+        un.PairedExponential(), {"ratio": 3}, sizes=[20, 40], replicates=2, options={"draws": 30}
+    )
+    line = "lab paired --truth ratio=3 --sizes 20 40 --replicates 2 --options draws=30 --workers 1"
+    status, out, _ = urnest(f"{line} --json --store study --export study.csv --report study.html")
+    assert (status, strict(out)["summary"]) == (0, study.run(workers=1).summary().to_dict("records"))
+    assert un.read_table("study.csv")["n"].tolist() == [20, 40]
+    assert "<svg" in (tmp_path / "study.html").read_text(encoding="utf-8")
+
+
 def test_certify(urnest):
     urn = "PowerUrn(1, 0.5, Normal(0, 1))"
     assert strict(urnest(f"certify rasch --mixing '{urn}' --json")[1])["covered"] is False

@@ -16,6 +16,8 @@ from samples import LABELS, SAMPLES, fitted, table
 import urnest as un
 from urnest.report.figures import to_svg
 
+SAME_PRIORS = ("counts", "lognormal", "exponential")  # as the Weibull and the normal: spare the refits
+
 
 @pytest.fixture(scope="module")
 def reported(tmp_path_factory):
@@ -26,7 +28,7 @@ def reported(tmp_path_factory):
     def make(name):
         fitted(name).save(folder / f"{name}.nc")
         fit = un.load(folder / f"{name}.nc")
-        fit.report(folder / f"{name}.html")
+        fit.report(folder / f"{name}.html", sensitivity=name not in SAME_PRIORS)
         return fit, folder / f"{name}.html"
 
     return make
@@ -81,6 +83,13 @@ def test_labels_reach_the_page_unchanged_and_as_text(reported, name):
         assert "<script" not in page
         for row in fit.summary().index:
             assert row in html.unescape(page)
+
+
+def test_a_report_lists_people_only_when_asked(reported, tmp_path):
+    fit, path = reported("rasch")
+    fit.report(tmp_path / "all.html", individuals=True)
+    assert ">042<" in (tmp_path / "all.html").read_text(encoding="utf-8")
+    assert ">042<" not in path.read_text(encoding="utf-8")
 
 
 def test_labels_reach_the_plots_unchanged(reported):

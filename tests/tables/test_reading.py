@@ -94,6 +94,7 @@ def test_items_may_be_named_by_numbers_and_mostly_blank():
             {"decimal": ","},
             [1.234, 2.5],
         ),
+        ('x,y\n1.234,"1,2"\n2.500,3\n', "decimals or for thousands", {"decimal": "."}, [1.234, 2.5]),
         ("x;y\n1.234;1\n2.500;2\n", "decimals or for thousands", {"decimal": ","}, [1234, 2500]),
         ("x,y\nkg,cm\n1,2\n3,4\n", "Line 2 .* row of units", {"skip": [2]}, [1, 3]),
         ("id,x\na,1\nb,2\nTotal,3\n", "Line 4 .* totals", {"skip": [4]}, [1, 2]),

@@ -21,6 +21,7 @@ COMMANDS: list[Callable[..., int]] = [
     selection.selection,
     selection.meta,
     theory.certify,
+    theory.lab,
     stored.report,
     stored.predict,
     stored.compare,

@@ -27,6 +27,12 @@ ColumnList = Annotated[list[str] | None, Parameter(group=COLUMNS, consume_multip
 Number = Annotated[float | None, Parameter(group=COLUMNS)]
 Switch = Annotated[bool, Parameter(group=COLUMNS, show_default=False)]
 Flag = Annotated[bool, Parameter(show_default=False)]
+Progress = Annotated[
+    bool | None,
+    Parameter(
+        negative="--no-progress", help="Show progress on standard error. By default, only on a terminal."
+    ),
+]
 PriorText = Annotated[str | None, Parameter(group=PRIORS)]
 
 Mixing = Annotated[
@@ -56,7 +62,6 @@ class Output:
         table: The one table to export. By default a CSV file gets the summary, and a workbook all tables.
         sensitivity: Widen and narrow each prior, which may take refits. By default, only for a report.
         json: Print one JSON object: summary, problems, priors and data.
-        progress: Show progress on standard error. By default, only on a terminal.
     """
 
     report: Path | None = None
@@ -67,7 +72,7 @@ class Output:
     table: str | None = None
     sensitivity: Annotated[bool | None, Parameter(negative="--no-sensitivity")] = None
     json: bool = False
-    progress: Annotated[bool | None, Parameter(negative="--no-progress")] = None
+    progress: Progress = None
 
 
 @Parameter(name="*", group=SAMPLING)

@@ -63,6 +63,10 @@ def predict(
     for name in options:
         if name not in takes:
             raise DataError(f"The {loaded.model.title} predicts without `{name}`. Leave it out.")
+    if unit is not None:  # typed as text, whatever the labels are
+        options["unit"] = next(
+            (each for each in loaded.data["unit"].values.tolist() if str(each) == unit), unit
+        )
     if table is None and takes["table"].default is not None:
         raise DataError(f"The {loaded.model.title} predicts for new rows. Give their file after the fit's.")
     return show_table(loaded.predict(table, **options), export, json)

@@ -75,7 +75,8 @@ class _Marks:
             raise DataError(f"mixes decimal points and commas: {point} and {comma}. Use one of them.")
         if seen or not self.ambiguous[used].any():
             return seen[0] if seen else "."
-        if len(self.seen) == 1:
+        # Between commas, another column's "1,2" is as likely a list as a decimal.
+        if len(self.seen) == 1 and self.seen[0] != self.grid.delimiter:
             return self.seen[0]
         # Programs write 1.234 for a little over one, unless semicolons betray a comma locale.
         commas = any("," in value for value in self.grid.values[used[self.ambiguous[used]]])
