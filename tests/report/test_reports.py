@@ -110,5 +110,6 @@ def test_a_model_without_hooks_has_a_report_and_failures_lead_it(tmp_path):
     fit.report(tmp_path / "fit.html", title="A & B")
     page = (tmp_path / "fit.html").read_text(encoding="utf-8")
     assert page.index("<h1>A &amp; B") < page.index("Failure.") < page.index("The estimate of")
+    assert "<code>draws</code>" in page
     with pytest.raises(un.DataError, match="Choose from 'estimates', 'trace'"):
         fit.plot("forest")

@@ -103,7 +103,7 @@ def _templates() -> jinja2.Environment:
 
 def _prose(text: str) -> Markup:
     """Escaped text, with the `options` that messages name set as code."""
-    return Markup(re.sub(r"`([a-z_]+)`", r"<code>\1</code>", escape(text)))
+    return Markup(re.sub(r"`([a-z_]+)`", r"<code>\1</code>", str(escape(text))))
 
 
 def _fact(value: Any) -> str:
