@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 from arviz_stats.base import array_stats
+from scipy.special import ndtri
 
 from urnest.engine.jit import Floats
 from urnest.results.problems import Problem, listed
@@ -30,24 +31,42 @@ def scalars(draws: xr.Dataset) -> tuple[list[str], Floats]:
 
 def describe(values: Floats) -> dict[str, Floats]:
     """Mean, sd, median and the central 95% interval along the last axis."""
-    lower, median, upper = np.quantile(values, [0.025, 0.5, 0.975], axis=-1)
+    # Sorting is vectorised, and leaves the slower selection in `quantile` nothing to do.
+    lower, median, upper = np.quantile(np.sort(values), [0.025, 0.5, 0.975], axis=-1)
     return {"mean": values.mean(-1), "sd": values.std(-1), "median": median, "lower": lower, "upper": upper}
+
+
+def _normal_scores(values: Floats, scores: Floats) -> Floats:
+    """Each value replaced by the entry of ``scores`` at twice its rank, with ties averaged."""
+    order = np.argsort(values, axis=None)
+    edges = np.flatnonzero(np.diff(values.ravel()[order], prepend=np.nan, append=np.nan))
+    result = np.empty(values.size)
+    result[order] = np.repeat(scores[edges[:-1] + edges[1:] - 1], np.diff(edges))
+    return result.reshape(values.shape)
+
+
+def _convergence(values: Floats, scores: Floats) -> tuple[float, float, float]:
+    """Bulk ESS, R-hat and tail ESS (Vehtari et al. 2021), with each chain split in two.
+
+    ArviZ would rank the draws three times over, which takes longer than drawing them.
+    """
+    low, high = np.quantile(values, [0.05, 0.95])
+    half = values.shape[1] // 2
+    values = np.concatenate([values[:, :half], values[:, -half:]])
+    bulk, folded = (_normal_scores(each, scores) for each in (values, np.abs(values - np.median(values))))
+    ess = array_stats.ess(np.array([bulk, values <= low, values <= high]), method="identity")
+    return ess[0], np.nanmax(array_stats.rhat(np.array([bulk, folded]), method="identity")), ess[1:].min()
 
 
 def diagnose(draws: xr.Dataset) -> pd.DataFrame:
     """The summary of every scalar, with its tail ESS. A constant has no diagnostics."""
     names, values = scalars(draws)
     pooled = values.reshape(len(names), values.shape[1] * values.shape[2])
-    checks = np.full((3, len(names)), np.nan)
-    varies = pooled.min(1) < pooled.max(1)
-    if varies.any() and values.shape[2] >= 8:
-        moving = values[varies]
-        # R-hat needs two chains, so a lone one is compared with itself.
-        halves = moving if moving.shape[1] > 1 else moving[:, 0, moving.shape[2] % 2 :]
-        with np.errstate(invalid="ignore", divide="ignore"):
-            checks[0, varies] = array_stats.ess(moving, method="bulk")
-            checks[1, varies] = array_stats.rhat(halves.reshape(len(moving), max(moving.shape[1], 2), -1))
-            checks[2, varies] = array_stats.ess(moving, method="tail", prob=(0.05, 0.95))
+    checks, count = np.full((3, len(names)), np.nan), values.shape[1] * (values.shape[2] // 2) * 2
+    scores = ndtri((np.arange(2 * count - 1) / 2 + 5 / 8) / (count + 1 / 4))
+    with np.errstate(invalid="ignore", divide="ignore"):
+        for scalar in np.flatnonzero(pooled.min(1) < pooled.max(1)) if values.shape[2] >= 8 else ():
+            checks[:, scalar] = _convergence(values[scalar], scores)
     columns = describe(pooled) | {"ess": checks[0], "r_hat": checks[1], "tail_ess": checks[2]}
     return pd.DataFrame(columns, index=names)
 

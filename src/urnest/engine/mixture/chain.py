@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-import copy
+
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
@@ -31,6 +32,13 @@ def openings(urn: PolyaUrn, size: int) -> Floats:
     return np.append(1.0, later * np.arange(1, size) / (1 - later))
 
 
+def _copied(record: Any) -> Any:
+    """What ``copy.deepcopy`` gives for nested records of arrays, at a tenth of the cost."""
+    if isinstance(record, tuple):
+        return tuple.__new__(type(record), map(_copied, record))
+    return record.copy() if isinstance(record, np.ndarray) else record
+
+
 class MixtureChain:
     """One chain for a problem under an urn, whose base must be given."""
 
@@ -46,29 +54,30 @@ class MixtureChain:
         self.state = State(theta, atoms, start_hyperparameters(urn, rng))
         self.openings = np.zeros(0) if urn.exchangeable else openings(urn, int(problem.size))
         self.founders = np.arange(0 if urn.exchangeable else atoms.weights.size)
-        self.tuning = first_tuning(problem.scales, locations.shape[1], problem.size, lone)
+        self.tuning = first_tuning(problem.scales, locations.shape[1], problem.size, urn)
         self.exact = problem.rows()
+        self.exact_binding = Binding(LIKELIHOOD, self.exact.likelihood)
         self.fineness = 1.0
-        self.budget = 100_000
+        self.budget = int(np.clip(4e8 / self.exact.counts.size, 5_000, 100_000))
         self._compress(theta + 5 * problem.scales * rng.normal(size=(8, theta.size)))
 
     def __getstate__(self) -> dict[str, object]:
         # Addresses mean nothing in another process.
-        return vars(self) | {"_sampler": None, "_bindings": None}
+        return vars(self) | {"_sampler": None}
 
     def _compress(self, thetas: Floats) -> None:
         compressed = self.problem.compress(thetas, self.fineness) if self.exchangeable else None
         self.rows, self.grid = compressed or (self.exact, no_grid())
+        self.binding = Binding(LIKELIHOOD, self.rows.likelihood) if compressed else self.exact_binding
         self._sampler: Sampler | None = None
 
     def _assemble(self) -> Sampler:
         state, rows, exact = self.state, self.rows, self.exact
         (capacity, dimension), width = state.atoms.locations.shape, rows.counts.size
         compressed = self.grid.table.size > 0
-        self._bindings = [Binding(LIKELIHOOD, each.likelihood) for each in (rows, exact)[: 1 + compressed]]
         glide = Glide(
             phase=new_phase(state.theta.size + 2 + capacity * (dimension + 1)),
-            moving=copy.deepcopy(state.atoms),
+            moving=_copied(state.atoms),
             index=np.zeros(capacity, np.int64),
             anchors=np.zeros(capacity),
             pulls=np.zeros(capacity),
@@ -83,13 +92,13 @@ class MixtureChain:
             size=float(self.problem.size),
             cutoff=self.problem.cutoff if self.exchangeable else 0.0,
             state=state,
-            backup=copy.deepcopy(state),
-            origin=copy.deepcopy(state),
+            backup=_copied(state),
+            origin=_copied(state),
             frame=np.zeros(2),
             score=np.zeros(1),
             full=np.zeros(1, np.int64),
-            rows=new_mixture(self._bindings[0].addresses, rows.counts, rows.scratch, capacity, width),
-            exact=new_mixture(self._bindings[-1].addresses, true_counts, exact.scratch, capacity, BLOCK),
+            rows=new_mixture(self.binding.addresses, rows.counts, rows.scratch, capacity, width),
+            exact=new_mixture(self.exact_binding.addresses, true_counts, exact.scratch, capacity, BLOCK),
             trial=np.zeros(width),
             grid=self.grid,
             tuning=self.tuning,
@@ -111,7 +120,7 @@ class MixtureChain:
         run = run_exchangeable if self.exchangeable else run_in_order
         while True:
             # If the atoms outgrow their storage, the same random numbers are used again with more.
-            saved = copy.deepcopy((self.state, self.founders, self.tuning)), self.rng.bit_generator.state
+            saved = _copied((self.state, self.founders, self.tuning)), self.rng.bit_generator.state
             self._sampler = self._sampler or self._assemble()
             trace = self._new_trace(draws, tuning)
             run(self._sampler, trace, thin, tuning, self.rng)
@@ -142,5 +151,5 @@ class MixtureChain:
             self.fineness *= 1.5
         self._compress(late["theta"])
         slow = len(self.grid.terms.covariates)
-        shrinkage = self.exact.counts.size / self.rows.counts.size
-        self.tuning = retuned(self.tuning, late, slow, shrinkage, self.problem.entangled)
+        rows = self.rows.counts.size, self.exact.counts.size
+        self.tuning = retuned(self.tuning, late, slow, rows, self.problem.entangled)

@@ -99,6 +99,17 @@ def base_shape(sampler: Any, location: Floats, gradient: Floats) -> float:
 
 
 @kernel
+def base_terms(sampler: Any) -> tuple[float, float]:
+    """The base's log density at all the atoms' locations, and its derivative in the offset."""
+    atoms, slope = sampler.state.atoms, sampler.glide.location_gradient[0]
+    density, pull = atoms.count[0] * math.log(abs(sampler.frame[1])), 0.0
+    for atom in range(atoms.count[0]):
+        density += base_shape(sampler, atoms.locations[atom], slope)
+        pull += slope[0]
+    return density, pull
+
+
+@kernel
 def base_width(sampler: Any, axis: int) -> float:
     """The base's spread in y."""
     return laws.peak(sampler.state.hyper.base[axis])[1]

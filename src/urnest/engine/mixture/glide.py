@@ -28,7 +28,7 @@ from urnest.engine.mixture.state import assign
 from urnest.engine.vector import SMALLEST, copy, exp, total
 
 _ANCHOR_SD = 0.4
-_LEAST_UNITS = 0.2
+LEAST_UNITS = 0.2  # a lighter atom adds too little to the force to be worth its cost
 
 
 @kernel
@@ -126,7 +126,7 @@ def _force(sampler: Any, position: Floats, result: Floats) -> None:
             location_result[atom, axis] += slopes[atom, axis]
 
 
-_travel = trajectory(_force)
+travel = trajectory(_force)
 
 
 @kernel
@@ -134,7 +134,7 @@ def _set_out(sampler: Any, rng: Generator) -> int:
     """Draw the anchors, and lay out the position and scales. Return the number of coordinates."""
     atoms, glide, tuning, fast = sampler.state.atoms, sampler.glide, sampler.tuning, fast_size(sampler)
     position, scales, dimension = glide.phase.position, glide.phase.scales, atoms.locations.shape[1]
-    least = math.log(min(_LEAST_UNITS / sampler.size, 0.01)) if sampler.cutoff else -math.inf
+    least = math.log(min(LEAST_UNITS / sampler.size, 0.01)) if sampler.cutoff else -math.inf
     count = 0
     for atom in range(atoms.count[0]):
         anchor = math.log(atoms.weights[atom]) + _ANCHOR_SD * rng.standard_normal()
@@ -240,7 +240,7 @@ def glide(sampler: Any, current: float, learning: bool, rng: Generator) -> float
         _measure(sampler)
     step = tuning.step[0] * laws.log_uniform(0.6, 1.3, rng)
     leaps = max(int(tuning.leaps[0] * (0.7 + 0.6 * rng.random()) + 0.5), 1)
-    log_ratio = _travel(sampler, phase, size, step, leaps, rng)
+    log_ratio = travel(sampler, phase, size, step, leaps, rng)
     if log_ratio > -math.inf:
         _arrive(sampler, departed)
         current = evaluate(sampler)

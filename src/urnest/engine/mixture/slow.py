@@ -10,22 +10,11 @@ from urnest.engine import laws
 from urnest.engine.hmc import trajectory, tuned_step
 from urnest.engine.jit import Floats, kernel
 from urnest.engine.mixture.compression import count_nodes, interpolate, tabulate
-from urnest.engine.mixture.density import base_shape, evaluate, fast_size
+from urnest.engine.mixture.density import base_terms, evaluate, fast_size
 from urnest.engine.mixture.likelihood import gradient, prepare
 from urnest.engine.mixture.state import assign
 from urnest.engine.records import refer
 from urnest.engine.vector import copy, log
-
-
-@kernel
-def _base_terms(sampler: Any) -> tuple[float, float]:
-    """The base's log density at all the atoms, and its derivative in the offset."""
-    atoms, slope = sampler.state.atoms, sampler.glide.location_gradient[0]
-    density = pull = 0.0
-    for atom in range(atoms.count[0]):
-        density += base_shape(sampler, atoms.locations[atom], slope)
-        pull += slope[0]
-    return density, pull
 
 
 @kernel
@@ -35,7 +24,7 @@ def _force(sampler: Any, position: Floats, result: Floats) -> None:
     slow = theta[fast:]
     copy(slow, position[: slow.size])
     common, sampler.frame[0], sampler.frame[1] = prepare(rows.likelihood, theta)
-    density, pull = _base_terms(sampler)
+    density, pull = base_terms(sampler)
     nowhere = glide.location_gradient[:0]
     gradient(
         rows.likelihood, nowhere, glide.shares[:0], rows.scratch, (pull, 0.0), glide.theta_gradient, nowhere
@@ -60,7 +49,7 @@ def move_slow(sampler: Any, current: float, learning: bool, rng: Generator) -> f
     for node in range(values.size):
         values[node] = rows.shift[node] + log(rows.mixed[node])
     tabulate(refer(sampler.grid), values)
-    before = current + _base_terms(sampler)[0]
+    before = current + base_terms(sampler)[0]
     assign(sampler.backup, sampler.state)
     copy(phase.position, slow)
     copy(phase.scales, tuning.scales[fast:])

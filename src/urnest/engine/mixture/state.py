@@ -36,7 +36,7 @@ class Mixture(NamedTuple):
 
 
 class Tuning(NamedTuple):
-    step: Floats  # of the joint trajectory, then of the slow one
+    step: Floats  # of the joint trajectory, then of the slow one or the stride
     leaps: Integers  # their mean lengths
     updates: Floats  # how many times each step has been nudged
     scales: Floats  # the spread of each entry of theta, given the atoms
@@ -47,6 +47,7 @@ class Tuning(NamedTuple):
     turns: int  # runs of pair moves and redraws of the light atoms, in a round
     light: float  # the most weight that an atom can have and be redrawn
     stirring: float  # the share of rounds that have more than a trajectory
+    striding: bool  # whether the other rounds move theta alone
     rounds: int  # in each sweep
 
 

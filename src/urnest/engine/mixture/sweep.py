@@ -15,6 +15,7 @@ from urnest.engine.mixture.light import move_base, refresh_light
 from urnest.engine.mixture.pairs import move_pairs
 from urnest.engine.mixture.slow import move_slow, place_units
 from urnest.engine.mixture.state import Sampler, assign
+from urnest.engine.mixture.stride import stride
 from urnest.engine.records import refer
 from urnest.engine.vector import copy
 
@@ -50,7 +51,8 @@ def _record(sampler: Any, trace: Trace, draw: int) -> None:
 @spliced
 def _round(sampler: Any, current: float, learning: bool, rng: Generator) -> float:
     """A trajectory before or after a random run of the other moves, which makes the round reversible."""
-    turns = sampler.tuning.turns if rng.random() < sampler.tuning.stirring else 0
+    stirred = rng.random() < sampler.tuning.stirring
+    turns = sampler.tuning.turns * stirred
     glide_turn, stale = turns * laws.pick(2, rng), False
     for turn in range(turns + 1):
         stale = turn != glide_turn and rng.random() < 0.5
@@ -58,6 +60,8 @@ def _round(sampler: Any, current: float, learning: bool, rng: Generator) -> floa
             current -= sampler.score[0]
             move_pairs(sampler, rng)
             current += sampler.score[0]
+        elif sampler.tuning.striding and not stirred:
+            current = stride(sampler, current, learning, rng)
         elif turn == glide_turn:
             current = glide(sampler, current, learning, rng)
         else:

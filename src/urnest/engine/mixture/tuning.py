@@ -9,10 +9,16 @@ import numpy as np
 from urnest.engine.jit import Floats
 from urnest.engine.mixture.state import Tuning
 from urnest.engine.runner import Draws
+from urnest.priors.parametric import Homogeneous
+from urnest.priors.prior import Prior
+from urnest.priors.urns import PolyaUrn
+
+_MANY_CELLS = 15_000  # rows times atoms
 
 
-def first_tuning(scales: Floats, dimension: int, size: float, lone: bool) -> Tuning:
-    """A ``lone`` atom stays alone."""
+def first_tuning(scales: Floats, dimension: int, size: float, urn: PolyaUrn) -> Tuning:
+    # Hyperparameters move only when the light atoms are redrawn, and further the more of them are.
+    learns = isinstance(getattr(urn, "concentration", None), Prior) or any(part.learned for part in urn.bases)
     return Tuning(
         step=np.full(2, 0.5),
         leaps=np.array([6, 2]),
@@ -22,9 +28,10 @@ def first_tuning(scales: Floats, dimension: int, size: float, lone: bool) -> Tun
         stretch=np.ones(1),
         gradient=np.zeros(scales.size),
         pair_moves=40,
-        turns=0 if lone else 8,
-        light=min(12 / size, 0.02),
+        turns=0 if isinstance(urn, Homogeneous) else 8 if learns else 3,
+        light=min((12 if learns else 2) / size, 0.02),
         stirring=1.0,
+        striding=False,
         rounds=1,
     )
 
@@ -37,25 +44,25 @@ def _rescaled(scales: Floats, gradients: Floats) -> Floats:
     return scales * np.exp(np.where(np.abs(change) > 2 * noise, change, noise * change))
 
 
-def retuned(tuning: Tuning, draws: Draws, slow: int, shrinkage: float, entangled: bool) -> Tuning:
-    """``slow`` counts the slow entries of theta, and ``shrinkage`` is how many rows each working row replaces."""
+def retuned(tuning: Tuning, draws: Draws, slow: int, rows: tuple[int, int], entangled: bool) -> Tuning:
+    """``slow`` counts the slow entries of theta, and ``rows`` the working rows and the exact ones."""
     scales = _rescaled(tuning.scales, draws["gradient"])
     atoms = np.count_nonzero(draws["weights"]) / len(draws["weights"])
+    cells = rows[0] * atoms
+    striding = bool(not entangled and tuning.turns and rows[0] == rows[1] and cells > _MANY_CELLS)
 
     # A trajectory should cross the widest entry of theta, which may be several of its scales wide.
     widths = (draws["theta"].std(axis=0) / scales)[: scales.size - slow]
     width = np.quantile(widths, 0.9, method="higher") if widths.size else 1.0
     length = max(2.5 * width, 6.0) if entangled and widths.size else 1.6 * max(width, 1.3)
-    leaps = np.clip(np.ceil(np.array([length, 1.6]) / tuning.step), 2, (24, 8)).astype(np.int64)
-    pair_moves = int(0.8 * atoms) + 5
-
-    # Between two passes over all the rows, spend about as long on the working ones.
-    rounds = int(np.clip(shrinkage / (leaps[0] + 8), 1, 5)) if entangled else 1
+    leaps = np.clip(np.ceil(np.array([length, 1.6]) / tuning.step), 2, (24 if entangled else 12, 8)).astype(np.int64)
     return tuning._replace(
         scales=scales,
         leaps=leaps,
         updates=np.minimum(tuning.updates, 10),
-        pair_moves=pair_moves,
-        stirring=1.0 if entangled else 0.25,
-        rounds=rounds,
+        pair_moves=int((6 * atoms + 40) / max(tuning.turns, 1)),
+        stirring=1.0 if entangled else 0.08 if striding and cells > 10 * _MANY_CELLS else 0.25,
+        striding=striding,
+        # Between two passes over all the rows, spend about as long on the working ones.
+        rounds=int(np.clip(rows[1] / rows[0] / (leaps[0] + 8), 1, 8)) if entangled else 1,
     )

@@ -27,9 +27,8 @@ class CoefPrior(NamedTuple):
 
 def covariate_scales(data: xr.Dataset) -> Floats:
     """What a default prior takes as one unit of each covariate: its sd, or its range if it has two values."""
-    spells = Spells.of(data)
-    weights = spells.repeats * data["frequency"].values[spells.owner]
-    values, weights = spells.covariates[weights > 0], weights[weights > 0]
+    spells, counts = counted(Spells.of(data), data["frequency"].values, merge=True)
+    values, weights = spells.covariates, spells.repeats * counts[spells.owner]
     low, high = values.min(axis=0), values.max(axis=0)
     variance = np.average((values - np.average(values, 0, weights)) ** 2, 0, weights)
     return np.where(((values == low) | (values == high)).all(axis=0), high - low, np.sqrt(variance))

@@ -41,7 +41,7 @@ class MixtureModel(Model):
 
     latent_name: ClassVar[str]
     latent_support: ClassVar[Support]
-    default_urn: ClassVar[PolyaUrn] = DirichletProcess(Gamma(1.0, 0.5))
+    default_urn: ClassVar[PolyaUrn] = DirichletProcess(Gamma(1.0, 1.0))
 
     @property
     def urn(self) -> PolyaUrn:
