@@ -59,10 +59,17 @@ def _project(result: Floats, tails: Floats, weights: Floats) -> None:
 
 
 @kernel
+def _find_tails(steps: Steps, target: Target, theta: Floats, tails: Floats) -> None:
+    """It takes in a few stale thresholds, since a whole vector of tails costs less than a part of one."""
+    count = steps.used[0] if steps.selected.size > 1 else (steps.used[0] + 7) // 8 * 8
+    survival(target.likelihood, theta, steps.columns[_THRESHOLDS, :count], tails)
+
+
+@kernel
 def _find_reach(steps: Steps, target: Target, theta: Floats) -> None:
     count, offset, inverse = steps.used[0], steps.tuning[OFFSET], 1 / target.size
     reach = steps.columns[_REACH, :count]
-    survival(target.likelihood, theta, steps.columns[_THRESHOLDS, :count], steps.tails[0])
+    _find_tails(steps, target, theta, steps.tails[0])
     _project(reach, steps.tails[0], target.sizes)
     for atom in range(count):
         reach[atom] = reach[atom] * inverse + offset
@@ -125,7 +132,7 @@ def _force(context: tuple[Steps, Target], position: Floats, gradient: Floats) ->
         before, nudge = theta[index], _NUDGE * steps.phase.factor[index, index]
         theta[index] += nudge
         change = log_likelihood(target.likelihood, theta) + log_prior(target, theta) - here
-        survival(target.likelihood, theta, steps.columns[_THRESHOLDS, :count], nudged)
+        _find_tails(steps, target, theta, nudged)
         theta[index] = before
         vector.add_scaled(nudged, -1.0, tails[: count * selected.size])
         mix(selected, masses, nudged)

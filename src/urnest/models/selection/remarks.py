@@ -10,6 +10,7 @@ import pandas as pd
 from urnest.engine.jit import Floats
 from urnest.priors.curves import NoSelection, Ramps
 from urnest.priors.urns import DirichletProcess
+from urnest.report.wording import number
 from urnest.results.problems import Problem, listed
 
 if TYPE_CHECKING:
@@ -25,9 +26,7 @@ def estimate(row: pd.Series) -> str:
     """A median with its interval, to the digits that the interval's width warrants."""
     size, width = abs(row["median"]), row["upper"] - row["lower"]
     digits = int(np.clip(2 + np.ceil(np.log10(size / width)), 3, 12)) if size > 0 and width > 0 else 3
-    return "{:.{digits}g} ({:.{digits}g} to {:.{digits}g})".format(
-        *row[["median", "lower", "upper"]], digits=digits
-    )
+    return "{} ({} to {})".format(*(number(row[part], digits) for part in ("median", "lower", "upper")))
 
 
 def _leading(fit: SelectionFit) -> str:
