@@ -106,6 +106,10 @@ def test_a_store_refuses_another_study(tmp_path):
     assert json.loads(before["n10-0.json"])["estimates"]["truth"] == [2.0]
 
 
+def test_a_replicate_can_be_fitted_again(serial):
+    assert PAIRS.refit(30, 2).summary()["mean"].item() == serial.estimates["mean"].iloc[-1]
+
+
 def test_a_failed_replicate_is_reported():
     study = replace(PAIRS, measure=lambda fit, truth: {"inverse": 1 / (fit.data.sizes["unit"] - 10)})
     results = study.run(workers=1)
@@ -128,6 +132,7 @@ def test_a_failed_replicate_is_reported():
             [1.5, 1],
         ),
         (un.PoissonMixture(), {"coef": [0.5, -1], "exposure": 3}, {}, [0.5, -1]),
+        (un.MetaAnalysis(), {"mean": -0.3, "direction": "negative"}, {}, [-0.3, 0.2]),
         (un.NormalSelection(), {"mean": 3, "sd": 2}, {"population": "size"}, [3, 2]),
     ],
 )

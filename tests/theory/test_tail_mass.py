@@ -3,13 +3,12 @@ from functools import cache
 import numpy as np
 import pytest
 from oracles.partitions import enumerate_partitions
+from oracles.tails import legendre, log_ratio_mass
 from scipy.special import expit, logsumexp
 
 import urnest as un
 from urnest.theory.bridges import Visit, join
 
-LOGS = np.linspace(-16, 6, 160)
-RATES = np.exp(LOGS)
 GAMMA = un.Gamma(2, 2)
 TABLE = un.PairedExponential().simulate(6, ratio=1.0, seed=1)
 
@@ -18,23 +17,8 @@ def assert_close(found, exact):
     assert abs(found.log_probability - exact) < 4 * found.error
 
 
-def log_integral(logs, weights):
-    return logsumexp(logs, b=weights)
-
-
-def legendre(low, high, count):
-    nodes, weights = np.polynomial.legendre.leggauss(count)
-    return low + (high - low) * (nodes + 1) / 2, weights * (high - low) / 2
-
-
 def pairs_mass(model, low, high):
-    """The unnormalised log mass of an interval of the log ratio."""
-    nodes, weights = legendre(low, high, 400)
-    ratio = np.exp(nodes)[:, None]
-    densities = [ratio * RATES**2 * np.exp(-RATES * (a + ratio * b)) for a, b in TABLE.values[:, :2]]
-    base = GAMMA.scipy.pdf(RATES) * RATES * np.diff(LOGS)[0]
-    marginal = enumerate_partitions(densities, base, model.urn.chances(6))[0]
-    return log_integral(np.log(marginal) + nodes + model.ratio.log_density(ratio[:, 0]), weights)
+    return log_ratio_mass(model, TABLE, low, high)
 
 
 @cache
@@ -85,7 +69,7 @@ def test_a_sphere_of_difficulties_matches_enumeration():
         chances = expit(abilities - points[..., None])
         densities = [np.where(row[:, None, None], chances, 1 - chances).prod(axis=0) for row in answers]
         marginal = enumerate_partitions(densities, urn.base.scipy.pdf(abilities) * 0.3, urn.chances(5))[0]
-        return log_integral(np.log(marginal) - (points**2).sum(axis=0) / 0.32, (radii * weights).repeat(120))
+        return logsumexp(np.log(marginal) - (points**2).sum(axis=0) / 0.32, b=(radii * weights).repeat(120))
 
     fit = model.fit(dict(zip("abc", answers.T, strict=True)), seed=1, draws=300)
     assert_close(fit.tail_mass({"difficulty": 0}, 3.5, error=0.15), mass(3.5, 5) - mass(0, 3.5))

@@ -62,6 +62,14 @@ class Study:
         if self.replicates * len(self.sizes) > MOST_REPLICATES:
             raise DataError(f"A study holds at most {MOST_REPLICATES:,} fits. Lower `replicates`.")
 
+    @property
+    def _plan(self) -> Plan:
+        return Plan(self.model, self.truth, dict(self.options), self.radius, self.measure, self.seed)
+
+    def refit(self, n: int, replicate: int) -> Fit:
+        """The whole fit behind one row of the results, or the error that it raised."""
+        return self._plan.refit(n, replicate)[1]
+
     def run(
         self,
         store: Target | None = None,
@@ -81,7 +89,7 @@ class Study:
         """
         if workers is not None:
             _check_count("workers", workers, 1)
-        plan = Plan(self.model, self.truth, dict(self.options), self.radius, self.measure, self.seed)
+        plan = self._plan
         plan.check(self.sizes[0])
         folder = None if store is None else Store(store, plan, self.sizes[0])
         keys = [(size, number) for number in range(self.replicates) for size in self.sizes]

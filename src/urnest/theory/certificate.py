@@ -149,7 +149,7 @@ class Case:
 
     def scaling(self) -> list[Condition]:
         """What is to be said of defaults that follow the data, whereas the papers' priors are fixed."""
-        if not any(prior.default for prior in self.priors.values()):
+        if not any(prior.default or prior.note for prior in self.priors.values()):
             return []
         reason = (
             "Default priors take a centre and a scale from the data. Those settle as n grows, which leaves "

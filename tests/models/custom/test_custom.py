@@ -93,6 +93,26 @@ def test_the_gamma_family_matches_the_exact_posterior():
         assert_mean(draws, np.average(exact, weights=masses))
 
 
+def test_a_copy_of_the_pairs_model_agrees_with_it_on_few_rows_standing_for_many():
+    def log_density(first, second, ratio, rate):
+        return math.log(ratio * rate**2) - rate * (first + ratio * second)
+
+    prior, base, urn = un.LogNormal(0, 1), un.LogNormal(0, 1), un.DirichletProcess(1)
+    built_in = un.PairedExponential(prior, urn.with_base(base))
+    table = built_in.simulate(1000, rate=base, seed=1)
+    fit = un.CustomMixture(log_density, theta={"ratio": prior}, latent={"rate": base}, mixing=urn).fit(
+        table, seed=1
+    )
+    own, other = (
+        fit.posterior["ratio"].values,
+        built_in.fit(table, first="first", second="second", seed=1).posterior["ratio"].values,
+    )
+    for method, statistic in ("mean", np.mean), ("sd", np.std):
+        error = np.hypot(*(array_stats.mcse(each, method=method) for each in (own, other)))
+        assert abs(statistic(own) - statistic(other)) < 4 * error
+    assert fit.problem.compress(np.log(own.reshape(-1, 1)), 1.0)[0].counts.size < 150
+
+
 def poisson_density(x, rate):
     return x * math.log(rate) - rate - math.lgamma(x + 1)
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 import math
 from typing import Any, NamedTuple
 
-import numpy as np
+from numba import types
+from numba.extending import intrinsic
 
 from urnest.engine.binding import Bound
 from urnest.engine.jit import Floats, Integers, entry, inlined, kernel, summing
@@ -27,6 +28,23 @@ class Fields(NamedTuple):
     free: Floats  # the rest is working space, with theta and then one location
     natural: Floats
     slopes: Floats
+
+
+@intrinsic(prefer_literal=True)
+def _read_row(typing_context: Any, data: Any, row: Any, count: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        array = context.make_array(data)(context, builder, arguments[0])
+        rows, place, values = builder.extract_value(array.shape, 1), arguments[1], []
+        for _ in range(count.literal_value):
+            values.append(builder.load(builder.gep(array.data, [place], inbounds=True)))
+            place = builder.add(place, rows)
+        return context.make_tuple(builder, signature.return_type, values)
+
+    return types.UniTuple(types.float64, count.literal_value)(data, types.int64, count), generate
+
+
+# read_row(data, row, count) is data[:count, row] as a tuple. Unlike a slice, it lets a loop vectorise.
+read_row: Any = _read_row
 
 
 @inlined
@@ -51,7 +69,7 @@ def mixture_class(log_density: Any, derivatives: Any, columns: int, parameters: 
     def weighted_sum(data: Floats, shares: Floats, natural: Floats) -> float:
         result, point = 0.0, to_fixed_tuple(natural, unknowns)
         for row in range(shares.size):
-            value = density(*(to_fixed_tuple(data[:, row], columns) + point))
+            value = density(*(read_row(data, row, columns) + point))
             result += shares[row] * value if shares[row] > _LEAST_SHARE else 0.0
         return result
 
@@ -71,7 +89,7 @@ def mixture_class(log_density: Any, derivatives: Any, columns: int, parameters: 
         data, point = record.data, to_fixed_tuple(record.natural, unknowns)
         sums = _zeros_like(point)
         for row in range(shares.size):
-            found = stated(*(to_fixed_tuple(data[:, row], columns) + point))
+            found = stated(*(read_row(data, row, columns) + point))
             sums = _added(sums, shares[row], found)
         for index in range(unknowns):
             support, value = record.supports[index], point[index]
@@ -98,9 +116,9 @@ def mixture_class(log_density: Any, derivatives: Any, columns: int, parameters: 
             for atom in range(table.shape[0]):
                 _place(self, parameters, locations[atom])
                 column, point = table[atom], to_fixed_tuple(self.natural, unknowns)
-                for row in range(np.uint64(column.size)):
-                    value = density(*(to_fixed_tuple(data[:, np.uint64(first_row) + row], columns) + point))
-                    column[row] = value if IMPOSSIBLE < value < math.inf else IMPOSSIBLE
+                for row in range(column.size):
+                    value = density(*(read_row(data, first_row + row, columns) + point))
+                    column[row] = value if (value > IMPOSSIBLE) & (value < math.inf) else IMPOSSIBLE
 
         @kernel
         def gradient(

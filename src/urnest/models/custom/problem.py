@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -16,8 +18,10 @@ from scipy.special import logit, softmax
 from urnest.engine import laws
 from urnest.engine.binding import Binding
 from urnest.engine.jit import Floats
+from urnest.engine.mixture.compression import Grid
 from urnest.engine.mixture.likelihood import LIKELIHOOD, Rows
 from urnest.errors import DataError
+from urnest.models.custom.coreset import choose_rows, fixed_grid
 from urnest.models.custom.functions import call, written
 from urnest.models.custom.likelihood import IMPOSSIBLE, SUPPORTS, fill_gradient, fill_kernels
 from urnest.models.mixture.problem import Distinct, Units, cutoff_for
@@ -26,6 +30,10 @@ from urnest.priors.distributions import Distribution
 _CLIMBED_ROWS = 500
 _CANDIDATES = 100
 _FIRST_ATOMS = 5
+_FEWEST_COMPRESSED, _MOST_COMPRESSED = 200, 100_000
+_TRIAL_STATES = 30
+_REGION = 10.0  # how many of the start's standard errors one choice of rows serves
+_choosing = threading.Lock()
 
 
 def to_free(prior: Distribution, values: Any) -> Any:
@@ -70,6 +78,7 @@ class CustomProblem:
         self.values, self.labels = values, data["unit"].values[counted]
         self.size = float(self.counts.sum())
         self.cutoff = cutoff_for(self.size)
+        self._chosen: dict[Any, Any] = {}
         self._laws = np.array([laws.encode(_typical(prior)) for prior in self.priors])
         self._modes, self._widths = np.array([laws.peak(law) for law in self._laws]).T
 
@@ -81,8 +90,50 @@ class CustomProblem:
     def rows(self) -> Rows:
         return self._rows(self.values, self.counts)
 
-    def compress(self, thetas: Floats, fineness: float) -> None:
-        return None
+    def compress(self, thetas: Floats, fineness: float) -> tuple[Rows, Grid] | None:
+        if not _FEWEST_COMPRESSED <= self.counts.size <= _MOST_COMPRESSED:
+            return None
+        # The choice depends on the key alone, so chains can share it in any order.
+        spacing = _REGION * self.scales * math.sqrt(self.size / min(self.size, _CLIMBED_ROWS))
+        key = tuple(np.rint((thetas.mean(axis=0) - self._anchor[0]) / spacing)), fineness
+        with _choosing:
+            if key not in self._chosen:
+                trials = self._trials(self._anchor[0] + spacing * key[0], spacing / 2)
+                self._chosen[key] = choose_rows(trials, self.counts, fineness)
+        if (chosen := self._chosen[key]) is None:
+            return None
+        nodes, grid = fixed_grid(*chosen)
+        return self._rows(self.values[nodes], np.zeros(nodes.size)), grid
+
+    def _trials(self, theta: Floats, reach: Floats) -> Floats:
+        """How each row's log likelihood changes under many moves of the kinds that a chain makes."""
+        rng, binding = np.random.default_rng(0), Binding(LIKELIHOOD, self.rows().likelihood)
+        anchors, cut = self._anchor[1], theta.size
+        jitter = (self._information[cut:] + self._widths[cut:] ** -2) ** -0.5
+        table, trials = np.empty((2 * len(anchors), self.counts.size)), []
+
+        def log_mixed(theta: Floats, atoms: Floats) -> Floats:
+            fill_kernels(binding.addresses, theta, atoms, table[: len(atoms)])
+            top = table[: len(atoms)].max(axis=0)
+            return top + np.log(np.exp(table[: len(atoms)] - top).mean(axis=0))
+
+        for _ in range(_TRIAL_STATES):
+            atoms = np.tile(anchors, (2, 1))
+            atoms += jitter * rng.normal(size=atoms.shape) * rng.random()
+            here = theta + reach * rng.uniform(-1, 1, cut)
+            logs = log_mixed(here, atoms)
+            trials.append(log_mixed(here + self.scales * rng.normal(size=cut), atoms) - logs)
+            far = self._modes[cut:] + 1.5 * self._widths[cut:] * rng.normal(size=(3, jitter.size))
+            near = atoms[rng.choice(len(atoms), 4)] + 1.5 * jitter * rng.normal(size=(4, jitter.size))
+            for atom in np.vstack([far, near]):
+                ratios = np.exp((log_mixed(here, atom[None]) - logs).clip(-100, 100))
+                trials.append(np.log1p(self.size ** -rng.uniform(0.3, 1) * ratios))
+        return np.array(trials).clip(-50, 50)
+
+    @cached_property
+    def _anchor(self) -> tuple[Floats, Floats]:
+        """A start that is the same for every chain."""
+        return self.start(np.random.default_rng(0))
 
     def _arguments(self, row: int, point: Floats) -> list[float]:
         natural = (laws.from_free(prior, free) for prior, free in zip(self.priors, point, strict=True))
@@ -195,7 +246,7 @@ class CustomProblem:
     @cached_property
     def _information(self) -> Floats:
         """One unit's mean squared score in each of theta and the location, near a start."""
-        theta, atoms = self.start(np.random.default_rng(0))
+        theta, atoms = self._anchor
         spaced = slice(None, None, 1 + self.counts.size // _CLIMBED_ROWS)
         values, counts, found = self.values[spaced], self.counts[spaced], []
         binding = Binding(LIKELIHOOD, self._rows(values, counts).likelihood)
