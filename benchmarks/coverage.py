@@ -9,9 +9,9 @@ import zlib
 from functools import partial
 
 import numpy as np
-from benchmarks.selection_studies import markdown, run_cells, sampling, study_options
 
 import urnest as un
+from benchmarks.studies import markdown, run_cells, sampling, study_options
 
 ROWS = 1000
 DIFFICULTY = np.linspace(-1.5, 1.5, 10)
@@ -41,7 +41,13 @@ def weibull(mixing, law, rng, group_size=1):
     design = {"covariates": covariates, "censoring": un.Gamma(1, 1 / 6), "group_size": group_size}
     table = model.simulate(units, shape=1.5, coef=COEF, frailty=frailty, seed=rng, **design)
     options = {"time": "time", "event": "event", "covariates": "x1 + x2"}
-    return model, table, options | ({"group": "group"} if group_size > 1 else {}), [1.5, *COEF], np.log(frailty)
+    return (
+        model,
+        table,
+        options | ({"group": "group"} if group_size > 1 else {}),
+        [1.5, *COEF],
+        np.log(frailty),
+    )
 
 
 def pairs(mixing, law, rng):
@@ -50,15 +56,24 @@ def pairs(mixing, law, rng):
     return model, table, {name: name for name in table}, [2.0], np.log(rate)
 
 
-MODELS = {"Rasch": rasch, "Weibull": weibull, "pairs": pairs, "shared-frailty": lambda *given: weibull(*given, 5)}
+MODELS = {
+    "Rasch": rasch,
+    "Weibull": weibull,
+    "pairs": pairs,
+    "shared-frailty": lambda *given: weibull(*given, 5),
+}
 TRUE_LAW = {"normal": "log-normal", "gamma": "gamma"}
 
 
 def replicate(cell, seed, draws):
     # Cells that differ only in the mixing law fit the same data.
-    rng = np.random.default_rng([zlib.crc32(f"{cell['model']} {cell['heterogeneity']}".encode()), seed % 10_000])
+    rng = np.random.default_rng(
+        [zlib.crc32(f"{cell['model']} {cell['heterogeneity']}".encode()), seed % 10_000]
+    )
     mixing = None if cell["mixing"] == "free" else cell["mixing"]
-    model, table, options, truth, latent = MODELS[cell["model"]](mixing, HETEROGENEITY[cell["heterogeneity"]], rng)
+    model, table, options, truth, latent = MODELS[cell["model"]](
+        mixing, HETEROGENEITY[cell["heterogeneity"]], rng
+    )
     began = time.process_time()
     fit = model.fit(table, **options, **sampling(draws), seed=seed)
     summary, seconds = fit.summary(), time.process_time() - began
@@ -66,7 +81,12 @@ def replicate(cell, seed, draws):
     values = np.log(values) if model.latent_support == "positive" else values
     found = {column: summary[column].tolist() for column in ("median", "lower", "upper", "ess")}
     error = float(np.sqrt(np.mean((values.mean(axis=0) - latent) ** 2)))
-    return found | {"parameter": summary.index.tolist(), "truth": list(truth), "seconds": seconds, "latent RMSE": error}
+    return found | {
+        "parameter": summary.index.tolist(),
+        "truth": list(truth),
+        "seconds": seconds,
+        "latent RMSE": error,
+    }
 
 
 def tabulate(results):
@@ -88,7 +108,9 @@ def main():
     options = parser.parse_args()
     laws = [TRUE_LAW[options.against], "skewed", "two-peaked"] if options.against else list(HETEROGENEITY)[:4]
     mixings = ["free", options.against] if options.against else ["free"]
-    cells = [{"model": options.model, "heterogeneity": law, "mixing": mixing} for law in laws for mixing in mixings]
+    cells = [
+        {"model": options.model, "heterogeneity": law, "mixing": mixing} for law in laws for mixing in mixings
+    ]
     results = run_cells(cells, partial(replicate, draws=options.draws), options.repeats, options.results)
     print(markdown(tabulate(results)))
 

@@ -12,7 +12,7 @@ from scipy import stats
 
 import urnest as un
 from benchmarks.meta_rivals import one_step, pet_peese, random_effects
-from benchmarks.selection_studies import markdown, run_cells, sampling, study_options
+from benchmarks.studies import markdown, run_cells, sampling, study_options
 
 # The chance of publication by one-sided p-value.
 SELECTIONS = {

@@ -13,7 +13,7 @@ import pandas as pd
 
 import urnest as un
 from benchmarks.meta_simulation import ERRORS, SELECTIONS
-from benchmarks.selection_studies import markdown
+from benchmarks.studies import markdown
 
 
 def tables():

@@ -54,7 +54,11 @@ def rasch(correct, people):
 
 
 def weibull_arrays(table):
-    return np.log(table["time"].to_numpy()), table["event"].to_numpy(float), table[["x1", "x2"]].to_numpy(float)
+    return (
+        np.log(table["time"].to_numpy()),
+        table["event"].to_numpy(float),
+        table[["x1", "x2"]].to_numpy(float),
+    )
 
 
 def weibull(log_time, event, covariates):
@@ -85,12 +89,25 @@ def selection(base, jumps, between, totals):
     log_kept = jnp.log(-jnp.expm1(jnp.log(powers) / base[1:]))
     factor("curve prior", jnp.dot(jnp.cumsum(base)[:-1] - 1, log_kept))
     log_curve = jax.lax.cumsum(log_kept, reverse=True)
-    selected = jnp.dot(jnp.diff(jnp.pad(jnp.exp(log_curve), 1, constant_values=(0, 1))), jax.scipy.special.ndtr((mean - jumps) / sd))
-    factor("plan", jnp.where(population > 0, (population - seen) * jnp.log1p(-selected), -seen * jnp.log(selected)))
-    factor("values", jnp.dot(between, log_curve) - seen * (jnp.log(sd) + (variance + (average - mean) ** 2) / (2 * sd**2)))
+    selected = jnp.dot(
+        jnp.diff(jnp.pad(jnp.exp(log_curve), 1, constant_values=(0, 1))),
+        jax.scipy.special.ndtr((mean - jumps) / sd),
+    )
+    factor(
+        "plan",
+        jnp.where(population > 0, (population - seen) * jnp.log1p(-selected), -seen * jnp.log(selected)),
+    )
+    factor(
+        "values",
+        jnp.dot(between, log_curve) - seen * (jnp.log(sd) + (variance + (average - mean) ** 2) / (2 * sd**2)),
+    )
 
 
-MODELS = {"rasch": (rasch_arrays, rasch), "weibull": (weibull_arrays, weibull), "selection": (selection_arrays, selection)}
+MODELS = {
+    "rasch": (rasch_arrays, rasch),
+    "weibull": (weibull_arrays, weibull),
+    "selection": (selection_arrays, selection),
+}
 
 
 @cache
@@ -103,7 +120,9 @@ def _chain(workload, model):
             state = nuts.sample(state, arrays, {})
             return state, nuts.postprocess_fn(arrays, {})(state.z)["theta"]
 
-        return jax.lax.scan(step, nuts.init(key, WARM_UP, model_args=arrays), length=WARM_UP + draws)[1][WARM_UP:]
+        return jax.lax.scan(step, nuts.init(key, WARM_UP, model_args=arrays), length=WARM_UP + draws)[1][
+            WARM_UP:
+        ]
 
     return jax.jit(chain)
 

@@ -10,7 +10,7 @@ import pandas as pd
 from scipy.special import expit, ndtr
 
 import urnest as un
-from benchmarks.selection_studies import markdown, run_cells, sampling, study_options
+from benchmarks.studies import markdown, run_cells, sampling, study_options
 
 POPULATION = 600
 # The default prior was designed on these and on a few more like them.

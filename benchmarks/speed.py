@@ -16,9 +16,9 @@ from concurrent.futures import ProcessPoolExecutor
 import numpy as np
 import pandas as pd
 from arviz_stats.base import array_stats
-from benchmarks.selection_studies import markdown
-from benchmarks.workloads import WORKLOADS
 
+from benchmarks.studies import markdown
+from benchmarks.workloads import WORKLOADS
 from urnest.results.diagnostics import scalars
 
 PEER_TRIES = {"rasch": 3}  # its chains often stick there, so its best run counts
@@ -58,22 +58,42 @@ def compare(name, seed, pool):
     table = WORKLOADS[name].table(seed)
     ours, theirs = run_urnest(name, table, seed), pool.submit(run_peer, name, table, seed).result()
     (mean, sd), (their_mean, their_sd) = ((run[0].mean((1, 2)), run[0].std((1, 2))) for run in (ours, theirs))
-    row = {"workload": name, "urnest": speed(ours), "NumPyro": speed(theirs), "ratio": speed(ours) / speed(theirs)}
-    row |= {"gap in means (sd)": np.abs((mean - their_mean) / sd).max(), "gap in sds": np.abs(their_sd / sd - 1).max()}
-    print(f"seed {seed}: " + ", ".join(f"{key} {value:.4g}" if key != "workload" else value for key, value in row.items()), flush=True)
+    row = {
+        "workload": name,
+        "urnest": speed(ours),
+        "NumPyro": speed(theirs),
+        "ratio": speed(ours) / speed(theirs),
+    }
+    row |= {
+        "gap in means (sd)": np.abs((mean - their_mean) / sd).max(),
+        "gap in sds": np.abs(their_sd / sd - 1).max(),
+    }
+    print(
+        f"seed {seed}: "
+        + ", ".join(f"{key} {value:.4g}" if key != "workload" else value for key, value in row.items()),
+        flush=True,
+    )
     return row
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("workloads", nargs="*", default=list(WORKLOADS), metavar="WORKLOAD", help=", ".join(WORKLOADS))
+    parser.add_argument(
+        "workloads", nargs="*", default=list(WORKLOADS), metavar="WORKLOAD", help=", ".join(WORKLOADS)
+    )
     parser.add_argument("--seed", type=int, default=int(time.time()) % 100_000, help="the first seed")
     parser.add_argument("--seeds", type=int, default=5)
     options = parser.parse_args()
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), use_one_core) as pool:
-        rows = [compare(name, options.seed + step, pool) for name in options.workloads for step in range(options.seeds)]
+        rows = [
+            compare(name, options.seed + step, pool)
+            for name in options.workloads
+            for step in range(options.seeds)
+        ]
     medians = pd.DataFrame(rows).groupby("workload", sort=False).median()
-    print(markdown(medians.map(lambda value: f"{value:,.0f}" if value >= 30 else f"{value:.3g}").reset_index()))
+    print(
+        markdown(medians.map(lambda value: f"{value:,.0f}" if value >= 30 else f"{value:.3g}").reset_index())
+    )
 
 
 if __name__ == "__main__":

@@ -53,6 +53,8 @@ WORKLOADS = {
     "R100k": Workload(RASCH, answers, 100_000, {}, 3000, ("difficulty",), "rasch"),
     "W2k": Workload(WEIBULL, spells, 2_000, SPELLS, 2000, ("shape", "coef"), "weibull"),
     "W20k": Workload(WEIBULL, spells, 20_000, SPELLS, 1000, ("shape", "coef"), "weibull"),
-    "S1k-known": Workload(SELECTION, values, 1_000, {"value": "value", "population": 1_000}, 2000, ("mean", "sd"), "selection"),
+    "S1k-known": Workload(
+        SELECTION, values, 1_000, {"value": "value", "population": 1_000}, 2000, ("mean", "sd"), "selection"
+    ),
     "S1k-unknown": Workload(SELECTION, values, 1_000, {"value": "value"}, 2000, ("mean", "sd"), "selection"),
 }

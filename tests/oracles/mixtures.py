@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 from arviz_stats.base import array_stats
+from oracles.partitions import enumerate_partitions
 from scipy import special, stats
 
 import urnest as un
-from oracles.partitions import enumerate_partitions
 from urnest.results.diagnostics import scalars
 
 

@@ -22,7 +22,13 @@ class Problem(NamedTuple):
 
 def label_cautions(data: xr.Dataset) -> list[Problem]:
     """Labels that were kept apart, though they may be one label typed in two ways."""
-    labels = (each.values for each in data.coords.values() if each.dtype.kind in "OU" and each.size <= MOST_LABELS_COMPARED)
+    labels = (
+        each.values
+        for each in data.coords.values()
+        if each.dtype.kind in "OU" and each.size <= MOST_LABELS_COMPARED
+    )
     twins = dict.fromkeys(pair for each in labels for pair in look_alikes(each.ravel().tolist()))
-    message = f"These labels were taken as different: {listed(twins)}. If they are the same, spell them alike."
+    message = (
+        f"These labels were taken as different: {listed(twins)}. If they are the same, spell them alike."
+    )
     return [Problem("similar_labels", "caution", message)] if twins else []

@@ -1,7 +1,7 @@
 import pytest
+from oracles.mixtures import CASES, exact_means, standard_errors_off
 
 import urnest as un
-from oracles.mixtures import CASES, exact_means, standard_errors_off
 
 URNS = {
     "dirichlet": lambda base: un.DirichletProcess(1.3, base),

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
+from oracles.joint import drift
 
 import urnest as un
-from oracles.joint import drift
 
 SIZE = 600
 ABILITIES = un.DirichletProcess(un.Gamma(3, 2), un.Normal(un.Normal(0, 0.5), un.LogNormal(0, 0.4)))

@@ -55,7 +55,9 @@ def retuned(tuning: Tuning, draws: Draws, slow: int, rows: tuple[int, int], enta
     widths = (draws["theta"].std(axis=0) / scales)[: scales.size - slow]
     width = np.quantile(widths, 0.9, method="higher") if widths.size else 1.0
     length = max(2.5 * width, 6.0) if entangled and widths.size else 1.6 * max(width, 1.3)
-    leaps = np.clip(np.ceil(np.array([length, 1.6]) / tuning.step), 2, (24 if entangled else 12, 8)).astype(np.int64)
+    leaps = np.clip(np.ceil(np.array([length, 1.6]) / tuning.step), 2, (24 if entangled else 12, 8)).astype(
+        np.int64
+    )
     return tuning._replace(
         scales=scales,
         leaps=leaps,

@@ -1,4 +1,4 @@
-"""Run a simulation study of the selection models, so that a stopped study resumes."""
+"""Run a simulation study, so that a stopped study resumes."""
 
 import argparse
 import json
