@@ -23,22 +23,25 @@ from numba.core import event
 from numba.extending import intrinsic, register_jitable
 from numpy.typing import NDArray
 
+from urnest.engine.linking import LinkOnly
+
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Full fastmath would reassociate away the rounding tricks in `vector`, and assume no infinities.
 OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract"}, "_nrt": False}
+_INNER = OPTIONS | {"no_cfunc_wrapper": True, "pipeline_class": LinkOnly}
 
 
 def kernel(function: Function) -> Function:
     """Compile a function wherever a kernel calls it. Called from Python, it runs as Python."""
-    return register_jitable(**OPTIONS, no_cfunc_wrapper=True)(function)
+    return register_jitable(**_INNER)(function)
 
 
 def inlined(function: Function) -> Function:
     """A ``kernel`` for the inside of a loop, where a call would prevent vectorising."""
-    return register_jitable(**OPTIONS, no_cfunc_wrapper=True, forceinline=True)(function)
+    return register_jitable(**_INNER, forceinline=True)(function)
 
 
 def spliced(function: Function) -> Function:
@@ -50,8 +53,7 @@ def spliced(function: Function) -> Function:
 
 def summing(function: Function) -> Function:
     """A ``kernel`` whose sums may be reordered, which lets them vectorise."""
-    options = OPTIONS | {"fastmath": {"contract", "reassoc", "nsz"}}
-    return register_jitable(**options, no_cfunc_wrapper=True)(function)
+    return register_jitable(**_INNER | {"fastmath": {"contract", "reassoc", "nsz"}})(function)
 
 
 def entry(function: Function) -> Function:

@@ -10,14 +10,22 @@ from __future__ import annotations
 import math
 
 import numpy as np
+from numpy.polynomial import Chebyshev, Polynomial
 
 from urnest.engine.jit import Floats, inlined, kernel, summing
+
+
+def _shortened(series: list[float], low: float, high: float, terms: int) -> tuple[float, ...]:
+    """Fewer coefficients that are as good as a power series between two points, highest power first."""
+    shorter = Polynomial(series).convert([low, high], Chebyshev).truncate(terms).convert(kind=Polynomial)
+    return (*shorter.coef[:0:-1].tolist(), series[0])
+
 
 _LOG2_HIGH, _LOG2_LOW = 6.93147180369123816490e-01, 1.90821492927058770002e-10
 # Adding this leaves a double's nearest integer in the low bits of its mantissa.
 _ROUNDER = 1.5 * 2.0**52
-_EXP_SERIES = tuple(1 / math.factorial(power) for power in range(12, 0, -1))
-_LOG_SERIES = tuple(2 / power for power in range(19, 0, -2))
+_EXP_SERIES = _shortened([1 / math.factorial(power) for power in range(1, 16)], -0.347, 0.347, 10)
+_LOG_SERIES = _shortened([2 / power for power in range(1, 25, 2)], 0.0, 0.0295, 8)
 _ROOT_HALF_BITS = int(np.float64(math.sqrt(0.5)).view(np.int64))
 LARGEST_EXPONENT = 700.0
 SMALLEST = 1e-300
@@ -25,10 +33,11 @@ SMALLEST = 1e-300
 
 @inlined
 def polynomial(coefficients: tuple[float, ...], x: float) -> float:
-    value = coefficients[0]
-    for coefficient in coefficients[1:]:
-        value = value * x + coefficient
-    return value
+    """An even number of coefficients, highest power first. Two short chains of products run side by side."""
+    odd, even, square = coefficients[0], coefficients[1], x * x
+    for place in range(2, len(coefficients), 2):
+        odd, even = odd * square + coefficients[place], even * square + coefficients[place + 1]
+    return odd * x + even
 
 
 @inlined

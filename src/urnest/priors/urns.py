@@ -51,8 +51,8 @@ class PolyaUrn(Prior):
         later = self._later_chances(np.arange(1, n))
         if (bad := np.flatnonzero(~((later > 0) & (later < 1)))).size:
             raise DataError(
-                f"{self}: the chance that draw {bad[0] + 2} (row {bad[0] + 2}) is fresh is {later[bad[0]]:g}. "
-                "Make every chance lie strictly between 0 and 1."
+                f"{self}: the chance that draw {bad[0] + 2} (row {bad[0] + 2}) is fresh is "
+                f"{later[bad[0]]:g}. Make every chance lie strictly between 0 and 1."
             )
         return np.append(1.0, later)[:n]
 

@@ -36,13 +36,10 @@ def describe(values: Floats) -> dict[str, Floats]:
     return {"mean": values.mean(-1), "sd": values.std(-1), "median": median, "lower": lower, "upper": upper}
 
 
-def _normal_scores(values: Floats, scores: Floats) -> Floats:
-    """Each value replaced by the entry of ``scores`` at twice its rank, with ties averaged."""
-    order = np.argsort(values, axis=None)
-    edges = np.flatnonzero(np.diff(values.ravel()[order], prepend=np.nan, append=np.nan))
-    result = np.empty(values.size)
-    result[order] = np.repeat(scores[edges[:-1] + edges[1:] - 1], np.diff(edges))
-    return result.reshape(values.shape)
+def _normal_scores(ordered: Floats, scores: Floats) -> Floats:
+    """For each sorted value, the entry of ``scores`` at twice its rank, with ties averaged."""
+    edges = np.flatnonzero(np.concatenate([[True], ordered[1:] != ordered[:-1], [True]]))
+    return scores[edges[:-1] + edges[1:] - 1].repeat(edges[1:] - edges[:-1])
 
 
 def _convergence(values: Floats, scores: Floats) -> tuple[float, float, float]:
@@ -50,12 +47,18 @@ def _convergence(values: Floats, scores: Floats) -> tuple[float, float, float]:
 
     ArviZ would rank the draws three times over, which takes longer than drawing them.
     """
-    low, high = np.quantile(values, [0.05, 0.95])
-    half = values.shape[1] // 2
+    half, count = values.shape[1] // 2, values.shape[1] // 2 * 2 * len(values)
     values = np.concatenate([values[:, :half], values[:, -half:]])
-    bulk, folded = (_normal_scores(each, scores) for each in (values, np.abs(values - np.median(values))))
-    ess = array_stats.ess(np.array([bulk, values <= low, values <= high]), method="identity")
-    return ess[0], np.nanmax(array_stats.rhat(np.array([bulk, folded]), method="identity")), ess[1:].min()
+    order = np.argsort(values, axis=None)
+    ordered = values.ravel()[order]
+    distances = np.abs(ordered - (ordered[count // 2 - 1] + ordered[count // 2]) / 2)
+    outward = np.argsort(distances, kind="stable")  # merges two sorted runs
+    series = np.empty((4, *values.shape))
+    series[0].reshape(-1)[order[outward]] = _normal_scores(distances[outward], scores)
+    series[1].reshape(-1)[order] = _normal_scores(ordered, scores)
+    series[2], series[3] = (values <= ordered[int(share * (count - 1))] for share in (0.05, 0.95))
+    ess = array_stats.ess(series[1:], method="identity")
+    return ess[0], np.nanmax(array_stats.rhat(series[:2], method="identity")), ess[1:].min()
 
 
 def diagnose(draws: xr.Dataset) -> pd.DataFrame:

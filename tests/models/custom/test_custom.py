@@ -161,12 +161,15 @@ def test_a_custom_family_is_rounded_cut_off_and_reported_like_any_other(tmp_path
 
 
 def test_a_custom_mixture_has_the_usual_outputs(tmp_path):
-    table = documented(0)["table"].rename(columns={"dose": "Dose (mg)"})
+    table = REGRESSION.simulate(200, slope=1.0, intercept=np.resize([-2, 2], 200), variance=0.5, seed=1)
+    residuals = (table["response"] - table["dose"]).to_numpy()[:, None]
+    true_log_density = np.log(stats.norm([-2, 2], 0.5**0.5).pdf(residuals).mean(axis=1)).sum()
+    table = table.rename(columns={"dose": "Dose (mg)"})
     fit = REGRESSION.fit(table, columns={"dose": "Dose (mg)"}, **QUICK)
     intercepts = fit.latent(50).sel(entry="intercept").median("draw")
     assert np.median(abs(abs(intercepts) - 2)) < 0.6
     assert fit.mixing_distribution(0, "variance")["mean"].item() == 0
-    assert fit.loo().elpd / 200 == pytest.approx(-2.2, abs=0.3)
+    assert fit.loo().elpd == pytest.approx(true_log_density, abs=12)  # a few nats for each parameter
     assert fit.tail_mass({"slope": 1}, 0.6, error=1).log_probability < -3
     fit.report(tmp_path / "fit.html", sensitivity=False)
     fit.save(tmp_path / "fit.nc")

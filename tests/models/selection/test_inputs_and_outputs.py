@@ -144,7 +144,9 @@ def test_a_curve_may_level_off_when_the_size_is_known():
     fit = NORMAL.fit(table, population=4000, **QUICK)
     _, lower, upper = fit.weight([2.0]).iloc[0]
     assert lower < 0.6 < upper
-    assert fit.weight([2.0])["median"].item() < 0.75
+    # The default also weighs a curve that rises to 1 over a lower mean, which fits about as well.
+    fit = un.NormalSelection(selection=un.Ramps(reaches_one=0)).fit(table, population=4000, **QUICK)
+    assert 0.5 < fit.weight([2.0])["median"].item() < 0.75
 
 
 def test_the_earthquakes_converge_and_fit(tmp_path):

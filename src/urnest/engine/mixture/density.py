@@ -58,7 +58,8 @@ def mix(rows: Mixture, atoms: Atoms, first_row: int, width: int, founders: Integ
     for atom in range(1, count):
         column = columns[atom]
         for row in range(width):
-            shift[row] = column[row] if column[row] > shift[row] else shift[row]
+            # Adding zero keeps this from becoming a conditional store, which some processors do slowly.
+            shift[row] = max(shift[row], column[row]) + 0.0
     fill(mixed, 0.0)
     for atom in range(count):
         exponentiate(columns[atom], shift)

@@ -246,7 +246,7 @@ def glide(sampler: Any, current: float, learning: bool, rng: Generator) -> float
         current = evaluate(sampler)
         log_ratio += current + _moving_prior(sampler) - before
     if learning:
-        tuning.step[0] = min(tuned_step(tuning.step[0], log_ratio, 0.8, tuning.updates[0]), 1.5)
+        tuning.step[0] = min(tuned_step(tuning.step[0], log_ratio, tuning.acceptance, tuning.updates[0]), 1.5)
         tuning.updates[0] += 1
     if laws.accept(log_ratio, rng):
         return current

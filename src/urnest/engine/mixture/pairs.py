@@ -78,7 +78,7 @@ def _attempt(
 def _remix(
     sampler: Any, pair: tuple[int, int], weights: tuple[float, float], places: tuple[int, int]
 ) -> None:
-    """Fill ``trial`` with the rows' likelihoods once the pair has these weights and the columns at ``places``."""
+    """Fill ``trial`` with the rows' likelihoods, given the pair's new weights and columns at ``places``."""
     columns, mixed, trial, atoms = (
         sampler.rows.columns,
         sampler.rows.mixed,

@@ -19,7 +19,7 @@ from urnest.engine.laws import log_shape
 from urnest.engine.mixture.density import mix
 from urnest.engine.mixture.likelihood import LIKELIHOOD, Rows, gradient, prepare
 from urnest.engine.mixture.state import Mixture, new_mixture
-from urnest.engine.vector import add_scaled, fill, log, total
+from urnest.engine.vector import add_scaled, exp, expm1, fill, log, total
 
 _REACH = 6.5
 _NUDGE = 1e-6
@@ -27,18 +27,18 @@ _NUDGE = 1e-6
 
 @kernel
 def _lay(gamma: bool, spread: float, offsets: Floats, weights: Floats) -> None:
-    """Nodes and weights for y less its centre: normal, or the log of a gamma with mean 1 and sd ``spread``."""
+    """Nodes and weights for y less its centre: normal, or the log of a gamma of mean 1 and sd ``spread``."""
     for node in range(offsets.size):
         score = _REACH * (2 * node / (offsets.size - 1) - 1)
-        offset = root = spread * score
-        weights[node] = math.exp(-0.5 * score * score)
-        if gamma and abs(root) > 1e-8:
-            # Newton's method for exp(offset) - 1 - offset = root^2/2, from outside, where it cannot overshoot.
-            offset = math.log1p(root + root * root / 2) if root > 0 else root - root * root / 2
-            for _ in range(5):
-                offset -= (math.expm1(offset) - offset - root * root / 2) / math.expm1(offset)
-            weights[node] *= root / math.expm1(offset)
-        offsets[node] = offset
+        offsets[node], weights[node] = spread * score, exp(-0.5 * score * score)
+    for node in range(offsets.size if gamma else 0):
+        # Newton's method for exp(offset) - 1 - offset = root^2/2, from outside so as not to overshoot.
+        root = offsets[node] + 1e-100  # the middle node would divide 0 by 0
+        offset = log(1 + root + root * root / 2) if root > 1e-3 else root - root * root / 2
+        for _ in range(5):
+            excess = expm1(offset)
+            offset -= (excess - offset - root * root / 2) / excess
+        offsets[node], weights[node] = offset, weights[node] * root / expm1(offset)
     divisor = total(weights)
     for node in range(weights.size):
         weights[node] /= divisor

@@ -48,6 +48,7 @@ class Tuning(NamedTuple):
     light: float  # the most weight that an atom can have and be redrawn
     stirring: float  # the share of rounds that have more than a trajectory
     striding: bool  # whether the other rounds move theta alone
+    acceptance: float  # the rate that the joint trajectory's step aims for
     rounds: int  # in each sweep
 
 

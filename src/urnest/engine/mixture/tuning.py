@@ -32,21 +32,28 @@ def first_tuning(scales: Floats, dimension: int, size: float, urn: PolyaUrn) -> 
         light=min((12 if learns else 2) / size, 0.02),
         stirring=1.0,
         striding=False,
+        acceptance=0.8,
         rounds=1,
     )
 
 
-def _rescaled(scales: Floats, gradients: Floats) -> Floats:
-    """The variance of the gradient is the precision given everything else. Changes within noise are damped."""
-    noise = 1.5 / math.sqrt(len(gradients))
+def _rescaled(scales: Floats, draws: Draws, entangled: bool) -> Floats:
+    """The variance of the gradient is the precision given everything else.
+
+    Where that is nearly the precision overall, the draws' own spread cancels the noise in it. Otherwise
+    changes within the noise are damped.
+    """
+    pulls, noise = draws["gradient"].std(axis=0), 1.5 / math.sqrt(len(draws["gradient"]))
     with np.errstate(all="ignore"):
-        change = np.nan_to_num(-np.log(gradients.std(axis=0) * scales), posinf=0, neginf=0).clip(-2, 2)
-    return scales * np.exp(np.where(np.abs(change) > 2 * noise, change, noise * change))
+        found = 1 / pulls if entangled else np.sqrt(draws["theta"].std(axis=0) / pulls)
+        change = np.nan_to_num(np.log(found / scales), posinf=0, neginf=0).clip(-2, 2)
+    damped = entangled & (np.abs(change) < 2 * noise)
+    return scales * np.exp(np.where(damped, noise * change, change))
 
 
 def retuned(tuning: Tuning, draws: Draws, slow: int, rows: tuple[int, int], entangled: bool) -> Tuning:
     """``slow`` counts the slow entries of theta, and ``rows`` the working rows and the exact ones."""
-    scales = _rescaled(tuning.scales, draws["gradient"])
+    scales = _rescaled(tuning.scales, draws, entangled)
     atoms = np.count_nonzero(draws["weights"]) / len(draws["weights"])
     cells = rows[0] * atoms
     striding = bool(not entangled and tuning.turns and rows[0] == rows[1] and cells > _MANY_CELLS)
@@ -65,6 +72,7 @@ def retuned(tuning: Tuning, draws: Draws, slow: int, rows: tuple[int, int], enta
         pair_moves=int((6 * atoms + 40) / max(tuning.turns, 1)),
         stirring=1.0 if entangled else 0.08 if striding and cells > 10 * _MANY_CELLS else 0.25,
         striding=striding,
+        acceptance=0.8 if entangled else 0.9,
         # Between two passes over all the rows, spend about as long on the working ones.
         rounds=int(np.clip(rows[1] / rows[0] / (leaps[0] + 8), 1, 8)) if entangled else 1,
     )

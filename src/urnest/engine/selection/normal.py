@@ -14,18 +14,17 @@ _PIVOT = 5.0
 
 
 def _series() -> tuple[float, ...]:
-    """Tail exp(x^2/2) (x + pivot) is so smooth in (x - pivot)/(x + pivot) that 17 terms give 12 digits."""
+    """Tail exp(x^2/2) (x + pivot) is so smooth in (x - pivot)/(x + pivot) that 18 terms give 12 digits."""
 
     def scaled_tail(ratio: np.ndarray) -> np.ndarray:
         x = _PIVOT * (1 + ratio) / (1 - ratio)
         return 0.5 * erfcx(x / math.sqrt(2)) * (x + _PIVOT)
 
-    fitted = np.polynomial.Chebyshev.interpolate(scaled_tail, 16, domain=(-1, 0.8))
+    fitted = np.polynomial.Chebyshev.interpolate(scaled_tail, 17, domain=(-1, 0.8))
     return tuple(fitted.convert(kind=np.polynomial.Polynomial).coef[::-1].tolist())
 
 
-# Even and odd powers apart: LLVM unrolls a loop over nine coefficients, but not over seventeen.
-_EVEN, _ODD = _series()[::2], _series()[1::2]
+_SERIES = _series()
 
 
 @inlined
@@ -34,8 +33,7 @@ def outer_tail(x: float) -> float:
     x = 37.0 if abs(x) > 37.0 else abs(x)
     inverse = 1.0 / (x + _PIVOT)
     ratio = (x - _PIVOT) * inverse
-    series = vector.polynomial(_EVEN, ratio * ratio) + ratio * vector.polynomial(_ODD, ratio * ratio)
-    return vector.exp(-0.5 * x * x) * inverse * series
+    return vector.exp(-0.5 * x * x) * inverse * vector.polynomial(_SERIES, ratio)
 
 
 @inlined

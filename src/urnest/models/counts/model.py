@@ -94,7 +94,7 @@ class PoissonMixture(MixtureModel):
         group_size: int = 1,
         seed: Seed = None,
     ) -> pd.DataFrame:
-        """A table of ``count``, ``exposure`` and covariates for ``n`` units, with ``group`` if they are groups.
+        """A table of ``count``, ``exposure`` and covariates for ``n`` units, with ``group`` for groups.
 
         Args:
             n: The number of rates.

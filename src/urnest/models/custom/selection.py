@@ -95,7 +95,7 @@ class CustomSelection(SelectionModel):
     def default_priors(self, values: Values) -> dict[str, Distribution]:
         return dict(self.theta)
 
-    def theta_in_force(self, values: Values) -> Priors:
+    def theta_in_force(self, values: Values, *, sized: bool) -> Priors:
         return {name: PriorInForce(prior) for name, prior in self.theta.items()}
 
     def family(self, values: Values) -> Any:

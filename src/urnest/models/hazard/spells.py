@@ -61,7 +61,7 @@ class Spells(NamedTuple):
 
 
 def counted(spells: Spells, frequency: Floats, merge: bool) -> tuple[Spells, Floats]:
-    """The spells that count, in order of unit, and each unit's count. With ``merge``, like units are pooled."""
+    """The spells that count, in order of unit, and each unit's count. ``merge`` pools like units."""
     spells = spells.take(np.flatnonzero(spells.repeats * frequency[spells.owner]))
     spells = spells.take(np.argsort(spells.owner, kind="stable"))
     units, owner = np.unique(spells.owner, return_inverse=True)
@@ -74,7 +74,7 @@ def counted(spells: Spells, frequency: Floats, merge: bool) -> tuple[Spells, Flo
 
 
 def to_terms(spells: Spells, units: int, log_unit: float) -> tuple[Terms, Floats]:
-    """The terms and the events of a row for each unit; then, if any entry is delayed, of its survival to entry.
+    """The terms and events of a row for each unit; then, if any entry is delayed, of its survival to entry.
 
     Time is measured in units of exp(``log_unit``).
     """

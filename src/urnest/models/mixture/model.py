@@ -27,7 +27,7 @@ def in_force(stated: Prior | None, default: Prior, note: str = "") -> PriorInFor
 
 def urn_in_force(priors: Priors) -> PolyaUrn:
     """The urn with its base, which ``priors`` lists apart so that each can be a default."""
-    bases: Any = tuple(each.prior for name, each in priors.items() if name.startswith("base"))
+    bases: Any = tuple(each.prior for name, each in priors.items() if name.split()[0] == "base")
     urn: Any = priors["mixing"].prior
     return urn.with_base(bases[0] if len(bases) == 1 else bases)
 
@@ -52,7 +52,8 @@ class MixtureModel(Model):
     def __post_init__(self) -> None:
         if not isinstance(self.urn, PolyaUrn):
             raise DataError(
-                f"mixing is {self.urn!r}. Give an urn such as DirichletProcess(), or 'none', 'normal' or 'gamma'."
+                f"mixing is {self.urn!r}. Give an urn such as DirichletProcess(), "
+                "or 'none', 'normal' or 'gamma'."
             )
         if getattr(self.urn, "family", None) == "gamma" and self.latent_support != "positive":
             raise DataError(f"mixing is gamma, but the {self.latent_name} can be negative. Choose 'normal'.")

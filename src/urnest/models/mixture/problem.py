@@ -35,7 +35,7 @@ class Problem(likelihood.Problem, Protocol):
         """The inverse of ``report``."""
 
     def natural(self, theta: Floats) -> tuple[Floats, Floats]:
-        """The offset and stretch that take a location to the latent value, or to its log if it is positive."""
+        """The offset and stretch that take a location to the latent value, or to its log if positive."""
 
     def units(self, data: xr.Dataset) -> Units:
         """The units of the fitted data, or of new data like them."""
