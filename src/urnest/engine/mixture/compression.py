@@ -73,6 +73,7 @@ def lay_grid(terms: Terms, points: Points, slow: Floats, spacing: float) -> tupl
     kinds, first_point, kind = np.unique(function, return_index=True, return_inverse=True)
     origin = np.minimum.reduceat(lowest, first_point) - 0.05 * spacing
     nodes = ((np.maximum.reduceat(highest, first_point) - origin) / spacing).astype(int) + _ORDER
+    nodes[-1] += -nodes.sum() % 4  # a whole number of vectors costs less than a part of one
     first_node = np.append(0, np.cumsum(nodes))
     owner = np.repeat(np.arange(kinds.size), nodes)
     positions = origin[owner] + spacing * (np.arange(owner.size) - first_node[owner] - 2)

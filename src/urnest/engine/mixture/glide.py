@@ -238,9 +238,10 @@ def glide(sampler: Any, current: float, learning: bool, rng: Generator) -> float
     if learning:
         _force(sampler, phase.position, phase.gradient)
         _measure(sampler)
-    step = tuning.step[0] * laws.log_uniform(0.6, 1.3, rng)
-    leaps = max(int(tuning.leaps[0] * (0.7 + 0.6 * rng.random()) + 0.5), 1)
-    log_ratio = travel(sampler, phase, size, step, leaps, rng)
+    # The step varies widely, to pass narrow places; the length only enough to avoid a resonance.
+    steps = tuning.leaps[0] * laws.log_uniform(0.87, 1.15, rng)
+    leaps = int(steps * laws.log_uniform(0.75, 1.4, rng) + 0.7)
+    log_ratio = travel(sampler, phase, size, tuning.step[0] * steps / leaps, leaps, rng)
     if log_ratio > -math.inf:
         _arrive(sampler, departed)
         current = evaluate(sampler)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 from numpy.random import Generator
@@ -56,7 +57,7 @@ def move_slow(sampler: Any, current: float, learning: bool, rng: Generator) -> f
     if learning:
         _force(sampler, phase.position, tuning.gradient[fast:])
     step = tuning.step[1] * laws.log_uniform(0.8, 1.2, rng)
-    log_ratio = _travel(sampler, phase, slow.size, step, tuning.leaps[1], rng)
+    log_ratio = _travel(sampler, phase, slow.size, step, math.ceil(tuning.leaps[1]), rng)
     log_ratio += sampler.score[0] - before
     if learning:
         tuning.step[1] = min(tuned_step(tuning.step[1], log_ratio, 0.75, tuning.updates[1]), 0.9)

@@ -53,12 +53,8 @@ def stride(sampler: Any, current: float, learning: bool, rng: Generator) -> floa
     assign(sampler.backup, sampler.state)
     _pool(sampler)
     copy(phase.scales, tuning.scales)
-    step = tuning.step[1] * laws.log_uniform(0.75, 1.25, rng)
-    log_ratio = (
-        travel(sampler, phase, size, step, tuning.leaps[1], rng)
-        if sampler.glide.moving.count[0]
-        else -math.inf
-    )
+    step, leaps = tuning.step[1] * laws.log_uniform(0.75, 1.25, rng), math.ceil(tuning.leaps[1])
+    log_ratio = travel(sampler, phase, size, step, leaps, rng) if sampler.glide.moving.count[0] else -math.inf
     current = evaluate(sampler)
     log_ratio += current + base_terms(sampler)[0] - before
     if learning:
