@@ -47,11 +47,11 @@ def features(draws):
     }
 
 
-def drift(model, generate, size, cutoff, replicates, sweeps, seed):
+def drift(model, generate, size, cutoff, replicates, sweeps, seed, **tuning):
     """Each feature's mean change in standard errors, and the share of replicates that were compressed.
 
     `generate(latent, rng)` draws theta from its prior and returns it with a table and `fit`'s options;
-    `latent()` draws the units' latent values.
+    `latent()` draws the units' latent values. `tuning` overrides the chain's own.
     """
     changes, compressed = [], 0
     for rng in np.random.default_rng(seed).spawn(replicates):
@@ -66,6 +66,7 @@ def drift(model, generate, size, cutoff, replicates, sweeps, seed):
         # Tuning sees the data alone, as it does in a fit.
         chain = sampler.start(rng)
         chain.retune(chain.advance(12, 1, True))
+        chain.tuning = chain.tuning._replace(**tuning)
         compressed += chain.grid.table.size > 0
 
         shift = 0.0

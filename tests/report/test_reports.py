@@ -1,6 +1,7 @@
 """Every model's fit through save, load, plots and report, and into a browser."""
 
 import html
+import os
 import re
 import shutil
 import subprocess
@@ -44,7 +45,9 @@ def console_messages(page, tmp_path):
         "--no-proxy-server",
         "--host-resolver-rules=MAP * ~NOTFOUND",
     ]
-    options = ["--headless", "--no-sandbox", "--disable-gpu", "--enable-logging=stderr", "--dump-dom"]
+    options = ["--headless", "--disable-gpu", "--enable-logging=stderr", "--dump-dom"]
+    if hasattr(os, "geteuid") and os.geteuid() == 0:
+        options.append("--no-sandbox")  # Chromium will not start as root with it
     command = [browser, *options, *offline, f"--user-data-dir={tmp_path / 'profile'}", page.as_uri()]
     done = subprocess.run(command, capture_output=True, encoding="utf-8", check=True, timeout=120)
     assert "Methods</h2>" in done.stdout

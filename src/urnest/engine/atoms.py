@@ -25,7 +25,7 @@ from urnest.engine.vector import copy
 class Atoms(NamedTuple):
     """The first ``count[0]`` entries are in use."""
 
-    count: Integers
+    count: Integers  # type: ignore[assignment]  # hides the tuple's method
     weights: Floats
     locations: Floats  # (capacity, dimension)
 

@@ -30,7 +30,7 @@ from numba import types
 from numba.core.registry import cpu_target
 from numba.extending import intrinsic
 
-from urnest.engine.jit import OPTIONS, stamped
+from urnest.engine.jit import CALLED, OPTIONS, stamped
 from urnest.engine.records import Reference, store
 
 Bound = tuple[int, ...]  # the record's address, then each method's
@@ -107,5 +107,5 @@ def _compile(methods: tuple[tuple[str, Any, Any], ...], kind: Any) -> tuple[Any,
         for name, result, parameters in methods
     ]
     context = cpu_target.target_context
-    keep = numba.njit(cache=built_in, no_cfunc_wrapper=True, **OPTIONS)(copy(_keep, "record"))
+    keep = numba.njit(cache=built_in, **CALLED)(copy(_keep, "record"))
     return keep, context.get_abi_sizeof(context.get_value_type(kind)), compiled

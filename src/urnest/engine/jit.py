@@ -15,7 +15,7 @@ from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from types import FunctionType, ModuleType
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
@@ -31,7 +31,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Full fastmath would reassociate away the rounding tricks in `vector`, and assume no infinities.
 OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract"}, "_nrt": False}
-_INNER = OPTIONS | {"no_cfunc_wrapper": True, "pipeline_class": LinkOnly}
+CALLED: dict[str, Any] = OPTIONS | {"no_cfunc_wrapper": True}  # for what is never passed by address
+_INNER = CALLED | {"pipeline_class": LinkOnly}
 
 
 def kernel(function: Function) -> Function:
@@ -58,8 +59,8 @@ def summing(function: Function) -> Function:
 
 def entry(function: Function) -> Function:
     """Compile a function for Python to call without the GIL, once per machine."""
-    options = OPTIONS | {"_nrt": True}  # unpacking a random generator needs the runtime
-    return numba.njit(**options, nogil=True, cache=True, no_cfunc_wrapper=True)(stamped(function))
+    options: dict[str, Any] = CALLED | {"_nrt": True}  # unpacking a random generator needs the runtime
+    return cast(Function, numba.njit(**options, nogil=True, cache=True)(stamped(function)))
 
 
 def stamped(function: Any, source: str | None = None, names: dict[str, Any] | None = None) -> Any:

@@ -38,7 +38,7 @@ register_model(Reference)(models.OpaqueModel)
 class _Fields(AttributeTemplate):
     key = Reference
 
-    def generic_resolve(self, reference: Reference, name: str) -> Any:
+    def generic_resolve(self, reference: Reference, name: str) -> Any:  # type: ignore[override]
         record = reference.record
         return record[record.fields.index(name)] if name in record.fields else None
 

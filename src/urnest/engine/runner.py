@@ -31,8 +31,11 @@ _SLICE_SECONDS = 0.1
 class Chain(Protocol):
     """One Markov chain with its own generator. It must pickle, for executors in other processes."""
 
-    stages: Sequence[int]  # the number of sweeps in each stage of warm-up
     budget: int  # the most sweeps to spend on reaching the stopping rule
+
+    @property
+    def stages(self) -> Sequence[int]:
+        """The number of sweeps in each stage of warm-up."""
 
     def advance(self, draws: int, thin: int, tuning: bool) -> Draws:
         """Make ``draws * thin`` sweeps and return every ``thin``-th state, along the first axis.

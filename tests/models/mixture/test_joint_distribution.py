@@ -52,18 +52,24 @@ def pairs(latent, rng):
     return {"ratio": ratio}, table, {name: name for name in table} | {"resolution": 0}
 
 
+def pairs_over(base):
+    return un.PairedExponential(PAIRED.ratio, FRAILTIES.with_base(base))
+
+
 CASES = {
     "rasch": (RASCH, answers, 1e-4),
     "exact times": (WEIBULL, spells(0), 1e-4),
     "rounded times": (WEIBULL, spells(0.2), 1e-4),
     "delayed entry": (WEIBULL, delayed_spells, 1e-7),
     "pairs": (PAIRED, pairs, 1e-4),
+    "learned gamma base": (pairs_over(un.Gamma(un.LogNormal(1, 0.3), un.Gamma(4, 2))), pairs, 1e-4),
+    "learned GIG base": (pairs_over(un.GIG(un.Normal(0.5, 0.5), un.Gamma(4, 2), 1)), pairs, 1e-4),
 }
 
 
-def scores(case, replicates=80):
+def scores(case, replicates=80, **tuning):
     model, generate, cutoff = CASES[case]
-    return drift(model, generate, SIZE, cutoff / SIZE, replicates, sweeps=20, seed=1)
+    return drift(model, generate, SIZE, cutoff / SIZE, replicates, sweeps=20, seed=1, **tuning)
 
 
 @pytest.mark.parametrize("case", CASES)
@@ -71,3 +77,8 @@ def test_the_tuned_sampler_keeps_the_joint_distribution(case):
     found, compressed = scores(case)
     assert max(map(abs, found.values())) < 4, found
     assert case == "rasch" or compressed > 0.8
+
+
+def test_so_does_the_move_of_theta_alone_that_large_data_get():
+    found, _ = scores("rasch", striding=True, stirring=0.2)
+    assert max(map(abs, found.values())) < 4, found

@@ -77,7 +77,7 @@ class MixtureChain:
         glide = Glide(
             phase=new_phase(state.theta.size + 2 + capacity * (dimension + 1)),
             moving=_copied(state.atoms),
-            index=np.zeros(capacity, np.int64),
+            atom=np.zeros(capacity, np.int64),
             anchors=np.zeros(capacity),
             pulls=np.zeros(capacity),
             location_gradient=np.zeros((capacity, dimension)),

@@ -36,6 +36,9 @@ class Points(NamedTuple):
     weight: Floats
     function: Integers
 
+    def take(self, chosen: Any) -> Points:
+        return Points(self.unit[chosen], self.shift[chosen], self.weight[chosen], self.function[chosen])
+
 
 class Grid(NamedTuple):
     """Points sorted by function, with shifts measured so that a position maps to its first node."""
@@ -67,8 +70,7 @@ def lay_grid(terms: Terms, points: Points, slow: Floats, spacing: float) -> tupl
     # Beyond the grid a function is taken as flat, which only the correction would notice.
     margin = 3.0 * np.linalg.norm(slow.std(axis=0)[:, None] * terms.covariates, axis=0)
     ends = (terms._replace(offsets=terms.offsets + sign * margin) for sign in (-1, 1))
-    order = np.argsort(points.function, kind="stable")
-    unit, shift, weight, function = (values[order] for values in points)
+    unit, shift, weight, function = points.take(np.argsort(points.function, kind="stable"))
     lowest, highest = (unit_positions(end, centre)[unit] + shift for end in ends)
     kinds, first_point, kind = np.unique(function, return_index=True, return_inverse=True)
     origin = np.minimum.reduceat(lowest, first_point) - 0.05 * spacing
@@ -139,10 +141,10 @@ def count_nodes(grid: Any, slow: Floats, counts: Floats) -> None:
                 moments[node, power] += moment
                 moment *= distance
     fill(counts, 0.0)
-    for node in range(counts.size - _ORDER + 1):
+    for first in range(counts.size - _ORDER + 1):
         for power in range(_ORDER):
             for neighbour in range(_ORDER):
-                counts[node + neighbour] += moments[node, power] * _BASIS[power, neighbour]
+                counts[first + neighbour] += moments[first, power] * _BASIS[power, neighbour]
 
 
 @kernel

@@ -139,7 +139,7 @@ def _set_out(sampler: Any, rng: Generator) -> int:
     for atom in range(atoms.count[0]):
         anchor = math.log(atoms.weights[atom]) + _ANCHOR_SD * rng.standard_normal()
         if anchor > least:
-            glide.index[count], glide.anchors[count] = atom, anchor
+            glide.atom[count], glide.anchors[count] = atom, anchor
             count += 1
     glide.moving.count[0] = count
     copy(position, sampler.state.theta[:fast])
@@ -156,7 +156,7 @@ def _set_out(sampler: Any, rng: Generator) -> int:
 
     end = fast + 2 + count * dimension
     for place in range(count):
-        atom, units = glide.index[place], sampler.size * math.exp(glide.anchors[place])
+        atom, units = glide.atom[place], sampler.size * math.exp(glide.anchors[place])
         position[end + place] = math.log(atoms.weights[atom])
         scales[end + place] = 1 / math.sqrt(units + 1 / _ANCHOR_SD**2)
         for axis in range(dimension):
@@ -178,7 +178,7 @@ def _moving_prior(sampler: Any) -> float:
     )
     result -= 0.5 * ((math.log(base_width(sampler, 0)) - glide.anchors[-1]) / _ANCHOR_SD) ** 2
     for place in range(glide.moving.count[0]):
-        atom = glide.index[place]
+        atom = glide.atom[place]
         if not atoms.weights[atom] > sampler.cutoff:
             return -math.inf
         result += base_shape(sampler, atoms.locations[atom], glide.location_gradient[0])
@@ -194,10 +194,10 @@ def _arrive(sampler: Any, departed: tuple[float, float]) -> None:
         atoms.locations[atom, 0] = (departed[0] + departed[1] * atoms.locations[atom, 0] - offset) / stretch
     carried = 0.0
     for place in range(glide.moving.count[0]):
-        carried += atoms.weights[glide.index[place]]
+        carried += atoms.weights[glide.atom[place]]
     for place in range(glide.moving.count[0]):
-        atoms.weights[glide.index[place]] = carried * glide.moving.weights[place]
-        copy(atoms.locations[glide.index[place]], glide.moving.locations[place])
+        atoms.weights[glide.atom[place]] = carried * glide.moving.weights[place]
+        copy(atoms.locations[glide.atom[place]], glide.moving.locations[place])
 
 
 @kernel

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple, Protocol
 
-from numba.types import UniTuple
+from numba.core.types import UniTuple
 from numpy.random import Generator
 
 from urnest.engine.binding import MATRIX, NOTHING, REAL, VECTOR, WHOLE, Interface
@@ -38,10 +38,11 @@ class Problem(Protocol):
 
     size: float  # the number of units
     cutoff: float  # the smallest weight that the data could notice
-    entangled: (
-        bool  # whether theta leans on the form of the mixing distribution, not just its centre and spread
-    )
-    scales: Floats  # a guess at the spread of each entry of theta, given the atoms
+    entangled: bool  # whether theta leans on the mixing distribution's form, beyond its centre and spread
+
+    @property
+    def scales(self) -> Floats:
+        """A guess at the spread of each entry of theta, given the atoms."""
 
     def rows(self) -> Rows:
         """The exact likelihood, with working arrays of its own."""

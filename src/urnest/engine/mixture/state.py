@@ -57,7 +57,7 @@ class Glide(NamedTuple):
 
     phase: Phase
     moving: Atoms
-    index: Integers  # where each moving atom stands in the state
+    atom: Integers  # where each moving atom stands in the state
     anchors: Floats  # the last is that of the base's sd
     pulls: Floats  # the gradient in each log weight
     location_gradient: Floats

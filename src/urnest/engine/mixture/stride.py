@@ -30,10 +30,10 @@ def _pool(sampler: Any) -> None:
         if weight * sampler.size < LEAST_UNITS:
             continue
         label, place = math.floor(location * math.sqrt(sampler.tuning.sharpness[0])), 0
-        while place < count and glide.index[place] != label:
+        while place < count and glide.atom[place] != label:
             place += 1
         if place == count:
-            glide.index[place], pooled.weights[place], position[fast + 2 + place] = label, 0.0, 0.0
+            glide.atom[place], pooled.weights[place], position[fast + 2 + place] = label, 0.0, 0.0
             count += 1
         pooled.weights[place] += weight
         position[fast + 2 + place] += weight * location

@@ -6,6 +6,7 @@ The nodes are made-up spells without covariates, so they use the same likelihood
 from __future__ import annotations
 
 import numpy as np
+from numpy.typing import NDArray
 
 from urnest.engine.jit import Floats, Integers
 from urnest.engine.mixture import compression
@@ -38,7 +39,7 @@ def _interval_points(
         np.concatenate([counts * (1 - part), counts * part]),
         _FIRST_WIDTH + np.concatenate([below, below + 1]),
     )
-    return Points(*(values[points.weight > 1e-9] for values in points))
+    return points.take(points.weight > 1e-9)
 
 
 def single_spells(
@@ -47,7 +48,7 @@ def single_spells(
     """The grid and its nodes for one spell a unit. ``sharpness`` is the shape, or more for a finer grid."""
     gap, everyone = spells.has_gap, np.arange(counts.size)
 
-    def points(chosen: Floats, times: Floats, function: int, sign: float = 1.0) -> Points:
+    def points(chosen: NDArray[np.bool_], times: Floats, function: int, sign: float = 1.0) -> Points:
         units = everyone[chosen]
         return Points(
             units, np.log(times[units]) - log_unit, sign * counts[units], np.full(units.size, function)

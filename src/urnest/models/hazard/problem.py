@@ -191,7 +191,8 @@ class HazardProblem(ABC):
             logs = np.log(shape) + shape * (
                 log_time + np.einsum("ij,j", spells.covariates, theta[self.shaped :])
             )
-            return np.bincount(spells.owner, spells.repeats * (spells.events * logs + constants), count)
+            each = spells.repeats * (spells.events * logs + constants)
+            return np.bincount(spells.owner, each, count).astype(float)
 
         rows = np.arange(events.size)
         return Units(self._rows(terms, events, np.zeros(events.size)), rows[:count], rows[count:], own_terms)

@@ -70,7 +70,8 @@ def counted(spells: Spells, frequency: Floats, merge: bool) -> tuple[Spells, Flo
         return spells._replace(owner=owner), counts
     distinct = Distinct.of(np.column_stack(spells[1:]).reshape(units.size, -1))
     chosen = (distinct.first[:, None] * sizes[0] + np.arange(sizes[0])).ravel()
-    return spells.take(chosen)._replace(owner=owner[: chosen.size]), np.bincount(distinct.kind, counts)
+    counts = np.bincount(distinct.kind, counts).astype(float)
+    return spells.take(chosen)._replace(owner=owner[: chosen.size]), counts
 
 
 def to_terms(spells: Spells, units: int, log_unit: float) -> tuple[Terms, Floats]:
@@ -83,15 +84,14 @@ def to_terms(spells: Spells, units: int, log_unit: float) -> tuple[Terms, Floats
     by_row = np.argsort(spells.owner[gaps], kind="stable")
     gaps, rows = gaps[by_row], units * (2 if delayed.size else 1)
     source = np.concatenate([lasted, delayed, gaps])
+    times = np.concatenate([spells.lower[lasted], spells.entry[delayed], spells.upper[gaps]])
+    row = np.concatenate([spells.owner[lasted], units + spells.owner[delayed], spells.owner[gaps]])
     terms = Terms(
-        log_time=np.log(np.concatenate([spells.lower[lasted], spells.entry[delayed], spells.upper[gaps]]))
-        - log_unit,
+        log_time=np.log(times) - log_unit,
         covariates=np.ascontiguousarray(spells.covariates[source].T),
-        row=np.concatenate([spells.owner[lasted], units + spells.owner[delayed], spells.owner[gaps]]).astype(
-            np.uint32
-        ),
+        row=row.astype(np.uint32),
         repeats=spells.repeats[source],
         widths=spells.log_widths[by_row],
         first_gap=np.searchsorted(spells.owner[gaps], np.arange(rows + 1)),
     )
-    return terms, np.bincount(spells.owner, spells.events * spells.repeats, rows)
+    return terms, np.bincount(spells.owner, spells.events * spells.repeats, rows).astype(float)

@@ -46,8 +46,8 @@ class MixtureModel(Model):
     @property
     def urn(self) -> PolyaUrn:
         """The stated urn or the default one. Its base may be left to the data."""
-        mixing = self.mixing  # type: ignore[attr-defined]
-        return SHORT_NAMES.get(mixing, mixing) if isinstance(mixing, str) else mixing or self.default_urn
+        mixing = self.mixing or self.default_urn  # type: ignore[attr-defined]
+        return SHORT_NAMES[mixing] if isinstance(mixing, str) and mixing in SHORT_NAMES else mixing
 
     def __post_init__(self) -> None:
         if not isinstance(self.urn, PolyaUrn):

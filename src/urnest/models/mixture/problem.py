@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import xarray as xr
+from numpy.typing import NDArray
 
 from urnest.engine.jit import Floats, Integers
 from urnest.engine.mixture import likelihood
@@ -26,7 +27,9 @@ class Units(NamedTuple):
 class Problem(likelihood.Problem, Protocol):
     """Also translates between the engine's coordinates and the user's. Leading axes are kept."""
 
-    information: float  # the most that one unit says about its latent value, or about its log
+    @property
+    def information(self) -> float:
+        """The most that one unit says about its latent value, or about its log."""
 
     def report(self, theta: Floats) -> xr.Dataset:
         """The parameters of interest, for theta along (chain, draw, entry)."""
@@ -49,7 +52,7 @@ class Distinct:
     kind: Integers  # of each row
 
     @classmethod
-    def of(cls, matrix: Floats) -> Distinct:
+    def of(cls, matrix: NDArray[Any]) -> Distinct:
         order = np.lexsort(matrix.T[::-1])
         ordered = matrix[order]
         fresh = np.append(True, (ordered[1:] != ordered[:-1]).any(axis=1))

@@ -55,7 +55,7 @@ class MixtureSampler:
         rows, weights = self.problem.rows(), draws["weights"]
         evaluator, shares = RowEvaluator(rows, weights.shape[-1]), np.zeros_like(weights)
         for index in np.ndindex(weights.shape[:2]):
-            count = np.count_nonzero(weights[index])
+            count = int(np.count_nonzero(weights[index]))
             atoms = new_atoms(weights[index][:count], draws["locations"][index][:count], count)
             chances = evaluator.chances(np.zeros(0), atoms, draws["founders"][index].copy())
             shares[index][:count] = np.einsum("r,rk", rows.counts / self.problem.size, chances)

@@ -102,7 +102,7 @@ class RaschProblem:
         answers = data["answers"].values
         counted = slice(None) if frequency.all() else frequency > 0
         self.booklets, row = _booklets(answers[counted], merge)
-        self.counts = np.bincount(row, frequency[counted])
+        self.counts = np.bincount(row, frequency[counted]).astype(float)
         categories = category_counts(data)
         self.passed = _reached(categories)[self.item, self.score]
         longest = np.diff(self.booklets.first_item).max()

@@ -45,8 +45,8 @@ class Weibull(MixtureModel):
     latent_support: ClassVar[Support] = "positive"
     # Single spells bound the shape only from below, so the prior must leave room both for a frailty with a
     # point or two and for a smooth, wide one. These were chosen for coverage; see benchmarks/coverage.py.
-    default_urn: ClassVar[PolyaUrn] = DirichletProcess(Gamma(0.4, 0.3))
-    default_spread: ClassVar[LogNormal] = LogNormal(0.5, 0.5)
+    default_urn: ClassVar[PolyaUrn] = DirichletProcess(Gamma(0.4, 0.6))
+    default_spread: ClassVar[LogNormal] = LogNormal(0.3, 0.5)
 
     def __post_init__(self) -> None:
         super().__post_init__()
