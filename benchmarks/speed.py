@@ -1,15 +1,12 @@
 """Effective samples per CPU second, as a ratio to NumPyro's on the same data and priors.
 
-python -m benchmarks.speed                      # every workload, on five fresh seeds
-python -m benchmarks.speed R2k W2k --seed 7
-
 The measure is the smallest bulk ESS among the parameters of interest. urnest is timed over the whole
 call to `fit` on all threads, once compiled; the peer over its warm-up and sampling, on one core.
 """
 
-import argparse
 import multiprocessing
 import os
+import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
 
@@ -17,10 +14,10 @@ import numpy as np
 import pandas as pd
 from arviz_stats.base import array_stats
 
-from benchmarks.studies import markdown
 from benchmarks.workloads import WORKLOADS
 from urnest.results.diagnostics import scalars
 
+SEEDS = 5
 PEER_TRIES = {"rasch": 3}  # its chains often stick there, so its best run counts
 
 
@@ -63,38 +60,17 @@ def compare(name, seed, pool):
         "urnest": speed(ours),
         "NumPyro": speed(theirs),
         "ratio": speed(ours) / speed(theirs),
-    }
-    row |= {
         "gap in means (sd)": np.abs((mean - their_mean) / sd).max(),
         "gap in sds": np.abs(their_sd / sd - 1).max(),
     }
-    print(
-        f"seed {seed}: "
-        + ", ".join(f"{key} {value:.4g}" if key != "workload" else value for key, value in row.items()),
-        flush=True,
-    )
+    print(seed, row, file=sys.stderr, flush=True)
     return row
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument(
-        "workloads", nargs="*", default=list(WORKLOADS), metavar="WORKLOAD", help=", ".join(WORKLOADS)
-    )
-    parser.add_argument("--seed", type=int, default=int(time.time()) % 100_000, help="the first seed")
-    parser.add_argument("--seeds", type=int, default=5)
-    options = parser.parse_args()
+def peer_table(seed):
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), use_one_core) as pool:
-        rows = [
-            compare(name, options.seed + step, pool)
-            for name in options.workloads
-            for step in range(options.seeds)
-        ]
-    medians = pd.DataFrame(rows).groupby("workload", sort=False).median()
-    print(
-        markdown(medians.map(lambda value: f"{value:,.0f}" if value >= 30 else f"{value:.3g}").reset_index())
-    )
-
-
-if __name__ == "__main__":
-    main()
+        rows = [compare(name, seed + step, pool) for name in WORKLOADS for step in range(SEEDS)]
+    groups = pd.DataFrame(rows).groupby("workload", sort=False)
+    table = groups.median().map(lambda value: f"{value:,.0f}" if value >= 30 else f"{value:.2f}")
+    table.insert(3, "its range", groups["ratio"].agg(lambda each: f"{each.min():,.0f} to {each.max():,.0f}"))
+    return table.reset_index()

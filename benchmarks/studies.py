@@ -1,10 +1,14 @@
-"""Run a simulation study, so that a stopped study resumes."""
+"""What the benchmarks share: a study that resumes, a clock, and tables for the docs."""
 
 import argparse
 import json
+import re
+import time
 from pathlib import Path
 
 import pandas as pd
+
+DOCS = Path(__file__).parents[1] / "docs"
 
 
 def study_options(description, repeats, draws):
@@ -43,3 +47,17 @@ def markdown(table):
     """A DataFrame of strings as a Markdown table."""
     rows = [table.columns, ["---"] * table.shape[1], *table.astype(str).to_numpy()]
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+
+
+def publish(page, name, table):
+    """Put a table between the page's two comments with this name."""
+    path, pattern = DOCS / page, rf"(?s)(?<=<!-- {name} -->\n).*?(?=<!-- {name} -->)"
+    text = re.sub(pattern, f"\n{markdown(table)}\n\n", path.read_text(encoding="utf-8"), count=1)
+    path.write_text(text, encoding="utf-8")
+
+
+def seconds(function, *arguments, **options):
+    """How long a call takes by the clock."""
+    began = time.perf_counter()
+    function(*arguments, **options)
+    return time.perf_counter() - began

@@ -6,7 +6,6 @@ With a store, a stopped run resumes.
 """
 
 import argparse
-import re
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,10 +15,9 @@ import pandas as pd
 from scipy import special, stats
 
 import urnest as un
+from benchmarks.studies import DOCS, publish
 from urnest.instruments import Selected, weak_distance
 from urnest.report.figures import COLOURS, GREY, draw, new_figure
-
-DOCS = Path(__file__).parents[1] / "docs"
 
 
 class Mixture(NamedTuple):
@@ -174,18 +172,9 @@ def unconverged(groups):
     return groups["converged"].agg(lambda part: f"{(~part).sum()} of {part.size}")
 
 
-def publish(name, figure, table):
-    """Write a figure, and put its table between the page's two comments with this name."""
-    (DOCS / "figures").mkdir(exist_ok=True)
+def show(name, figure, table):
     figure.savefig(DOCS / "figures" / f"{name}.png", dpi=110, metadata={"Software": None})
-    table = table.reset_index()
-    lines = [table.columns, ["---"] * table.shape[1], *table.astype(str).values]
-    text = "".join(f"| {' | '.join(line)} |\n" for line in lines)
-    page = DOCS / "theory-in-figures.md"
-    pattern = rf"(?s)(?<=<!-- {name} -->\n).*?(?=<!-- {name} -->)"
-    page.write_text(
-        re.sub(pattern, f"\n{text}\n", page.read_text(encoding="utf-8"), count=1), encoding="utf-8"
-    )
+    publish("theory-in-figures.md", name, table.reset_index())
 
 
 def main():
@@ -202,9 +191,9 @@ def main():
         return results
 
     rows = pd.concat(selection_rows(run))
-    publish("selection-consistency", draw(selection_figure, rows=rows), selection_table(rows))
+    show("selection-consistency", draw(selection_figure, rows=rows), selection_table(rows))
     rows = pd.concat(mixture_rows(run))
-    publish("tail-masses", draw(tail_figure, rows=rows), tail_table(rows))
+    show("tail-masses", draw(tail_figure, rows=rows), tail_table(rows))
 
 
 if __name__ == "__main__":

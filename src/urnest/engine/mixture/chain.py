@@ -148,7 +148,8 @@ class MixtureChain:
         late = {name: values[len(values) // 4 :] for name, values in draws.items()}
         if np.abs(late["error"]).mean() > _TOLERABLE_ERROR:
             self.fineness *= 1.5
-        self._compress(late["theta"])
+        # A chain that has hardly moved must still get a grid with room to move.
+        self._compress(late["theta"] + self.tuning.scales * self.rng.normal(size=late["theta"].shape))
         slow = len(self.grid.terms.covariates)
         rows = self.rows.counts.size, self.exact.counts.size
         self.tuning = retuned(self.tuning, late, slow, rows, self.problem.entangled)

@@ -170,14 +170,15 @@ def interpolate(grid: Any, slow: Floats, gradient: Floats) -> float:
     for function in range(grid.first_node.size - 1):
         low, high = float(grid.first_node[function]), grid.first_node[function + 1] - _ORDER + 0.999
         for point in range(np.uint64(grid.first_point[function]), np.uint64(grid.first_point[function + 1])):
-            place = min(high, max(low, positions[unit[point]] * density + shift[point]))
+            unbounded = positions[unit[point]] * density + shift[point]
+            place = min(high, max(low, unbounded))
             node = np.uint32(place)
             distance, value, slope = place - node - 0.5, table[node, _ORDER - 1], 0.0
             for power in range(_ORDER - 2, -1, -1):
                 slope = slope * distance + value
                 value = value * distance + table[node, power]
             result += weight[point] * value
-            pulls[unit[point]] += weight[point] * slope
+            pulls[unit[point]] += weight[point] * slope if place == unbounded else 0.0
     terms, values = grid.terms, grid.term_values
     if values.size > pulls.size:
         for term in range(values.size):

@@ -195,7 +195,13 @@ def _sum_items(summed: Floats, table: Floats, items: NDArray[np.uint32]) -> None
             summed[atom] = result
         return
     fill(summed, 0.0)
-    for item in items:
+    # Starting so short a loop costs more than running it, so it takes four items at a time.
+    for place in range(0, items.size - 3, 4):
+        first, second = table[items[place]], table[items[place + 1]]
+        third, fourth = table[items[place + 2]], table[items[place + 3]]
+        for atom in range(summed.size):
+            summed[atom] += first[atom] + second[atom] + third[atom] + fourth[atom]
+    for item in items[items.size // 4 * 4 :]:
         for atom in range(summed.size):
             summed[atom] += table[item, atom]
 
