@@ -33,9 +33,9 @@ def replicate(cell, seed, draws):
     table = model.simulate(
         cell["studies"], mean=cell["mean"], tau=cell["tau"], se=ERRORS, weight=weight, seed=[1, seed]
     )
-    summary = model.fit(
-        table, effect="effect", se="se", direction="positive", seed=seed, **sampling(draws)
-    ).summary()
+    # Large sets mix slowest, and a short chain's interval is too narrow.
+    options = sampling(draws * (3 if cell["studies"] > 50 else 1))
+    summary = model.fit(table, effect="effect", se="se", direction="positive", seed=seed, **options).summary()
     found = {name: rival(*table.to_numpy().T).tolist() for name, rival in RIVALS.items()}
     found["urnest"] = summary.loc["mean", ["median", "lower", "upper"]].tolist()
     return found | {"ess": summary["ess"].min(), "r_hat": summary["r_hat"].max()}

@@ -22,7 +22,7 @@ from urnest.engine.runner import Draws
 from urnest.priors.parametric import Homogeneous
 from urnest.priors.urns import PolyaUrn
 
-_TOLERABLE_ERROR = 0.3  # in the log likelihood under compression; the correction would refuse too often
+_TOLERABLE_ERROR = 0.15  # in the log likelihood under compression; the correction would refuse too often
 
 
 def openings(urn: PolyaUrn, size: int) -> Floats:

@@ -238,9 +238,9 @@ def glide(sampler: Any, current: float, learning: bool, rng: Generator) -> float
     if learning:
         _force(sampler, phase.position, phase.gradient)
         _measure(sampler)
-    # The step varies widely, to pass narrow places; the length only enough to avoid a resonance.
-    steps = tuning.leaps[0] * laws.log_uniform(0.87, 1.15, rng)
-    leaps = int(steps * laws.log_uniform(0.75, 1.4, rng) + 0.7)
+    # The step varies to pass narrow places, and the length so that no entry comes full circle every time.
+    steps = tuning.leaps[0] * (1 + tuning.jitter * (2 * rng.random() - 1))
+    leaps = max(int(steps * laws.log_uniform(0.75, 1.4, rng) + 0.7), 1)
     log_ratio = travel(sampler, phase, size, tuning.step[0] * steps / leaps, leaps, rng)
     if log_ratio > -math.inf:
         _arrive(sampler, departed)

@@ -38,6 +38,7 @@ class Mixture(NamedTuple):
 class Tuning(NamedTuple):
     step: Floats  # of the joint trajectory, then of the slow one or the stride
     leaps: Floats  # their mean lengths, in steps
+    jitter: float  # the share by which the joint trajectory's length varies either way
     updates: Floats  # how many times each step has been nudged
     scales: Floats  # the spread of each entry of theta, given the atoms
     sharpness: Floats  # one unit's information about each dimension of its location

@@ -22,6 +22,7 @@ def first_tuning(scales: Floats, dimension: int, size: float, urn: PolyaUrn) -> 
     return Tuning(
         step=np.full(2, 0.5),
         leaps=np.array([6.0, 2.0]),
+        jitter=0.5,
         updates=np.zeros(2),
         scales=scales.copy(),
         sharpness=np.ones(dimension),
@@ -61,11 +62,13 @@ def retuned(tuning: Tuning, draws: Draws, slow: int, rows: tuple[int, int], enta
     # A trajectory should cross the widest entry of theta, which may be several of its scales wide.
     widths = (draws["theta"].std(axis=0) / scales)[: scales.size - slow]
     width = np.quantile(widths, 0.9, method="higher") if widths.size else 1.0
-    length = max(3.5 * width, 6.0) if entangled and widths.size else 1.6 * max(width, 1.25)
+    ridge = entangled and width > 1.3  # a short stage then understates the width
+    length = max(3.5 * width, 6.0) if ridge else 1.6 * max(width, 1.25)
     leaps = np.clip(np.array([length, 1.6]) / tuning.step, 2, (24 if entangled else 12, 8))
     return tuning._replace(
         scales=scales,
         leaps=leaps,
+        jitter=0.5 if ridge else 0.14,
         updates=np.minimum(tuning.updates, 10),
         pair_moves=int((6 * atoms + 40) / max(tuning.turns, 1)),
         stirring=1.0 if entangled else 0.08 if striding and cells > 10 * _MANY_CELLS else 0.2,
