@@ -123,6 +123,6 @@ FEATURES = {
     "log-normal selection, rounded": selection(un.LogNormalSelection(), log_mean=2, resolution=0.1),
     "exponential selection": selection(un.ExponentialSelection()),
     "Poisson selection": selection(un.PoissonSelection(), rate=4),
-    "custom selection": selection(CUSTOM_GAMMA, shape=3, rate=1),
+    "custom selection": selection(CUSTOM_GAMMA, (50, 200, 2000), shape=3, rate=1),
     "meta-analysis": Feature(un.MetaAnalysis(), studies, STUDIES, (50, 200, 2000), "meta"),
 }

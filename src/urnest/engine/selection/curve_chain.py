@@ -118,8 +118,6 @@ def _run(
 class CurveChain:
     """Draws theta and a curve over cells with lower ``edges``, which hold ``counts`` of the values."""
 
-    budget = 20_000
-
     def __init__(
         self,
         posterior: Posterior,
@@ -133,6 +131,8 @@ class CurveChain:
         size, slots = posterior.guess.size, curves.chances.size
         rungs = 1 + round(math.log(max(counts.sum() / effort.easy, 1), _RUNG)) * (curves.chances[-1] > 0)
         self.stages: Sequence[int] = (20, 40, 90) if rungs == 1 and size <= 2 else (40, 80, 160)
+        # Few cells make a sweep cheap, and can make the way between two modes narrow.
+        self.budget = int(np.clip(1e7 / (rungs * edges.size * posterior.sizes.size), 20_000, 100_000))
         numbers = draw_numbers(curves, rungs, rng)
         # A floor under every start keeps its likelihood finite. It is the first slot, if there is one.
         numbers[:, 0, PRESENT] = curves.chances[0] > 0
