@@ -68,7 +68,7 @@ SELECTIONS = {
     ),
 }
 PLANS = {"negative binomial": None, "binomial, prior 1/N²": un.PowerLaw(2), "binomial, N known": "size"}
-SELECTION_SIZES, SELECTION_REPLICATES = (100, 1000, 10_000, 100_000), 6
+SELECTION_SIZES, SELECTION_REPLICATES = (100, 1000, 10_000, 100_000), 4
 
 
 def mixture_rows(run):
@@ -97,7 +97,7 @@ def selection_rows(run):
                 example.truth,
                 sizes=SELECTION_SIZES,
                 replicates=SELECTION_REPLICATES,
-                options={"population": population, "chains": 2, "draws": 500},
+                options={"population": population, "chains": 2, "draws": 3000},
                 measure=partial(distance, example.population),
             )
             results = run(study, f"{name}-{place}")

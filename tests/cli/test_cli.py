@@ -89,6 +89,11 @@ def test_predict_and_compare(urnest):
         expected.index.tolist(),
         expected["mean"].tolist(),
     )
+    table("rasch").assign(remarks="checked").to_csv("remarks.csv", index=False)
+    assert urnest("predict rasch.nc remarks.csv")[1] == urnest("predict rasch.nc rasch.csv")[1]
+    table("rasch").assign(age=12).to_csv("ages.csv", index=False)
+    assert "--items" in urnest("predict rasch.nc ages.csv")[2]
+    assert urnest(f"predict rasch.nc ages.csv --items {shlex.quote(table('rasch').columns[1])}")[0] == 0
     rows = strict(urnest("predict weibull.nc --times 5 10 --json")[1])
     assert [row["median"] for row in rows] == fitted("weibull").predict(times=[5, 10])["median"].tolist()
     urnest("rasch rasch.csv --id id --mixing 'DirichletProcess(1)' --draws 150 --out other.nc")

@@ -78,15 +78,20 @@ def read(file: str, reading: Reading) -> FileTable:
     return table
 
 
-def fit_file(model: Any, table: FileTable, shared: Shared, invocation: Invocation, **options: Any) -> int:
-    """Fit ``model`` to a file. A list of columns may be typed with spaces or with commas."""
+def column_names(words: list[str], table: FileTable) -> tuple[str, ...]:
+    """A list of columns may be typed with spaces or with commas."""
     from urnest.tables.columns import Columns
 
     columns = Columns(table)
+    parts = ([word] if word in columns else filter(None, word.split(",")) for word in words)
+    return tuple(column for part in parts for column in part)
+
+
+def fit_file(model: Any, table: FileTable, shared: Shared, invocation: Invocation, **options: Any) -> int:
+    """Fit ``model`` to a file."""
     for name, words in options.items():
         if isinstance(words, list):
-            parts = ([word] if word in columns else filter(None, word.split(",")) for word in words)
-            options[name] = tuple(column for part in parts for column in part)
+            options[name] = column_names(words, table)
             if len(options[name]) == 1 and name != "items":
                 (options[name],) = options[name]
     options = stated(**options, **asdict(shared.rows))

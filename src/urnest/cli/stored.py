@@ -9,7 +9,7 @@ from cyclopts import Parameter
 
 import urnest as un
 from urnest.cli.options import USUAL, Flag, Output, Reading, stated
-from urnest.cli.running import check_outputs, deliver, read, show_table
+from urnest.cli.running import check_outputs, column_names, deliver, read, show_table
 from urnest.errors import DataError
 
 
@@ -37,6 +37,7 @@ def predict(
     *,
     kind: str | None = None,
     times: Annotated[list[float] | None, Parameter(consume_multiple=True)] = None,
+    items: Annotated[list[str] | None, Parameter(consume_multiple=True)] = None,
     id: str | None = None,
     unit: str | None = None,
     export: Path | None = None,
@@ -50,6 +51,7 @@ def predict(
         file: The new rows; - for standard input. Some models can predict without any.
         kind: For durations: survival, hazard or median.
         times: For durations: the times at which to predict.
+        items: For a test: the columns to score. By default, all the fitted items that the file has.
         id: For a test: the column that names the new people.
         unit: The label of a fitted group, to predict for it and not for the population.
         export: Write the predictions to a .csv or .xlsx file.
@@ -58,7 +60,9 @@ def predict(
     table = None if file is None else read(file, reading)
     check_outputs(Output(export=export), fit)
     loaded: Any = un.load(fit)
-    options = stated(kind=kind, times=times, id=id, unit=unit)
+    options = stated(
+        kind=kind, times=times, items=items and table and column_names(items, table), id=id, unit=unit
+    )
     takes = inspect.signature(loaded.predict).parameters
     for name in options:
         if name not in takes:

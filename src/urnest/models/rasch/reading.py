@@ -98,6 +98,8 @@ def _known_items(columns: Columns, fitted: xr.Dataset, id: Any) -> list[str]:
     expected = [*names, id, options["frequency"]]
     known = {columns.resolve(name) for name in expected if name is not None and name in columns}
     others = [name for name in columns.names if name not in known and not columns.blank(name).all()]
+    if len(names) == len(items):
+        others = [name for name in others if not columns.is_factor(name)]  # such as remarks
     if not names or (others and (options["items"] is None or len(names) < len(items))):
         problem = (
             f"Column {listed(map(repr, others))} is not a fitted item"
