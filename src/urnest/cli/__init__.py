@@ -1,5 +1,6 @@
 """The ``urnest`` command. Nothing here imports NumPy, pandas or Numba until a command runs."""
 
+import gc
 import io
 import os
 import sys
@@ -60,6 +61,7 @@ def run(words: Sequence[str]) -> int:
 
 def main() -> NoReturn:
     """The entry point."""
+    gc.set_threshold(200_000)  # imports make many objects and no garbage
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a label that the terminal cannot show
     try:
@@ -68,4 +70,5 @@ def main() -> NoReturn:
     except BrokenPipeError:  # as after `| head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         status = 0
+    gc.freeze()  # or Python would sweep them all again on its way out
     sys.exit(status)
