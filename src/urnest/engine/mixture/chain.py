@@ -22,7 +22,8 @@ from urnest.engine.runner import Draws
 from urnest.priors.parametric import Homogeneous
 from urnest.priors.urns import PolyaUrn
 
-_TOLERABLE_ERROR = 0.15  # in the log likelihood under compression; the correction would refuse too often
+# In the log likelihood under compression, where it goes as the sixth power of the grid's spacing.
+_USUAL_ERROR = 0.06
 
 
 def openings(urn: PolyaUrn, size: int) -> Floats:
@@ -146,8 +147,8 @@ class MixtureChain:
 
     def retune(self, draws: Draws) -> None:
         late = {name: values[len(values) // 4 :] for name, values in draws.items()}
-        if np.abs(late["error"]).mean() > _TOLERABLE_ERROR:
-            self.fineness *= 1.5
+        if error := np.abs(late["error"]).mean():
+            self.fineness *= np.clip((error / _USUAL_ERROR) ** (1 / 6), 0.87, 1.5)
         # A chain that has hardly moved must still get a grid with room to move.
         self._compress(late["theta"] + self.tuning.scales * self.rng.normal(size=late["theta"].shape))
         slow = len(self.grid.terms.covariates)

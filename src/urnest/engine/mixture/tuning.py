@@ -62,7 +62,8 @@ def retuned(tuning: Tuning, draws: Draws, slow: int, rows: tuple[int, int], enta
     # A trajectory should cross the widest entry of theta, which may be several of its scales wide.
     widths = (draws["theta"].std(axis=0) / scales)[: scales.size - slow]
     width = np.quantile(widths, 0.9, method="higher") if widths.size else 1.0
-    ridge = entangled and width > 1.3  # a short stage then understates the width
+    # Along a ridge a short stage understates the width. What compression leaves of theta lies on one.
+    ridge = entangled and (width > 1.3 or (rows[0] < rows[1] and widths.size > 0))
     length = max(3.5 * width, 6.0) if ridge else 1.6 * max(width, 1.25)
     leaps = np.clip(np.array([length, 1.6]) / tuning.step, 2, (24 if entangled else 12, 8))
     return tuning._replace(
@@ -75,5 +76,5 @@ def retuned(tuning: Tuning, draws: Draws, slow: int, rows: tuple[int, int], enta
         striding=striding,
         acceptance=0.8 if entangled else 0.9,
         # Between two passes over all the rows, spend about as long on the working ones.
-        rounds=int(np.clip(rows[1] / rows[0] / (leaps[0] / 2 + 5), 1, 8)) if entangled else 1,
+        rounds=round(np.clip(rows[1] / rows[0] / (leaps[0] / 2 + 5), 1, 10)) if entangled else 1,
     )
