@@ -27,6 +27,25 @@ class Phase(NamedTuple):
     factor: Floats  # a square root of the covariance of the leading coordinates; may be 0 by 0
 
 
+class Gait(NamedTuple):
+    """The number of leaps, each of which is a kick, a drift and a kick."""
+
+    leaps: int
+    kick: float
+    drift: float
+
+
+@kernel
+def leapfrog(step: float, leaps: int) -> Gait:
+    return Gait(leaps, 0.5 * step, step)
+
+
+@kernel
+def rotation(angle: float, leaps: int) -> Gait:
+    """A leapfrog that is exact for a standard normal, and so takes far longer steps if the metric fits."""
+    return Gait(leaps, math.tan(0.5 * angle), math.sin(angle))
+
+
 def new_phase(size: int, dense: int = 0) -> Phase:
     return Phase(np.zeros(size), np.zeros(size), np.zeros(size), np.ones(size), np.eye(dense))
 
@@ -56,17 +75,17 @@ def trajectory(force: Callable[[Any, Floats, Floats], Any]) -> Callable[..., flo
     Bind the result to a module-level name; closing over it would defeat the disk cache.
     """
 
-    def travel(context: Any, phase: Phase, size: int, step: float, steps: int, rng: Generator) -> float:
+    def travel(context: Any, phase: Phase, size: int, gait: Gait, rng: Generator) -> float:
         """Move the first ``size`` coordinates, and return the fall in kinetic energy."""
         momentum = phase.momentum[:size]
         for index in range(size):
             momentum[index] = rng.standard_normal()
         energy = dot(momentum, momentum)
-        for leap in range(steps + 1):
+        for leap in range(gait.leaps + 1):
             force(context, phase.position, phase.gradient)
-            _kick(phase, size, step if 0 < leap < steps else 0.5 * step)
-            if leap < steps:
-                _drift(phase, size, step)
+            _kick(phase, size, 2 * gait.kick if 0 < leap < gait.leaps else gait.kick)
+            if leap < gait.leaps:
+                _drift(phase, size, gait.drift)
                 if not dot(momentum, momentum) < 1e4 * (size + energy):
                     return -math.inf
         return 0.5 * (energy - dot(momentum, momentum))

@@ -19,7 +19,7 @@ from typing import Any
 from numpy.random import Generator
 
 from urnest.engine import laws
-from urnest.engine.hmc import trajectory, tuned_step
+from urnest.engine.hmc import leapfrog, rotation, trajectory, tuned_step
 from urnest.engine.hyperparameters import base_prior
 from urnest.engine.jit import Floats, kernel, spliced
 from urnest.engine.mixture.density import base_shape, base_width, evaluate, fast_size, mix
@@ -239,9 +239,11 @@ def glide(sampler: Any, current: float, learning: bool, rng: Generator) -> float
         _force(sampler, phase.position, phase.gradient)
         _measure(sampler)
     # The step varies to pass narrow places, and the length so that no entry comes full circle every time.
-    steps = tuning.leaps[0] * (1 + tuning.jitter * (2 * rng.random() - 1))
+    steps = tuning.leaps[0] * (1 + (0.5 if tuning.ridge else 0.14) * (2 * rng.random() - 1))
     leaps = max(int(steps * laws.log_uniform(0.75, 1.4, rng) + 0.7), 1)
-    log_ratio = travel(sampler, phase, size, tuning.step[0] * steps / leaps, leaps, rng)
+    step = tuning.step[0] * steps / leaps
+    gait = leapfrog(step, leaps) if tuning.ridge else rotation(step, leaps)
+    log_ratio = travel(sampler, phase, size, gait, rng)
     if log_ratio > -math.inf:
         _arrive(sampler, departed)
         current = evaluate(sampler)

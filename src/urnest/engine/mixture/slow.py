@@ -8,12 +8,12 @@ from typing import Any
 from numpy.random import Generator
 
 from urnest.engine import laws
-from urnest.engine.hmc import trajectory, tuned_step
+from urnest.engine.hmc import rotation, trajectory, tuned_step
 from urnest.engine.jit import Floats, kernel
 from urnest.engine.mixture.compression import count_nodes, interpolate, tabulate
 from urnest.engine.mixture.density import base_terms, evaluate, fast_size
 from urnest.engine.mixture.likelihood import gradient, prepare
-from urnest.engine.mixture.state import assign
+from urnest.engine.mixture.state import LARGEST_ANGLE, assign
 from urnest.engine.records import refer
 from urnest.engine.vector import copy, log
 
@@ -57,10 +57,10 @@ def move_slow(sampler: Any, current: float, learning: bool, rng: Generator) -> f
     if learning:
         _force(sampler, phase.position, tuning.gradient[fast:])
     step = tuning.step[1] * laws.log_uniform(0.8, 1.2, rng)
-    log_ratio = _travel(sampler, phase, slow.size, step, math.ceil(tuning.leaps[1]), rng)
+    log_ratio = _travel(sampler, phase, slow.size, rotation(step, math.ceil(tuning.leaps[1])), rng)
     log_ratio += sampler.score[0] - before
     if learning:
-        tuning.step[1] = min(tuned_step(tuning.step[1], log_ratio, 0.75, tuning.updates[1]), 0.9)
+        tuning.step[1] = min(tuned_step(tuning.step[1], log_ratio, 0.75, tuning.updates[1]), LARGEST_ANGLE)
         tuning.updates[1] += 1
     if laws.accept(log_ratio, rng):
         place_units(sampler)

@@ -16,6 +16,7 @@ from urnest.engine.mixture.compression import Grid
 from urnest.engine.vector import copy
 
 SPARE = 3  # the last places among the atoms are kept for proposals
+LARGEST_ANGLE = 0.9  # of the slow trajectory and the stride, whose two leaps then make a quarter turn
 
 
 class State(NamedTuple):
@@ -38,7 +39,7 @@ class Mixture(NamedTuple):
 class Tuning(NamedTuple):
     step: Floats  # of the joint trajectory, then of the slow one or the stride
     leaps: Floats  # their mean lengths, in steps
-    jitter: float  # the share by which the joint trajectory's length varies either way
+    ridge: bool  # whether theta is far wider overall than it is given the atoms
     updates: Floats  # how many times each step has been nudged
     scales: Floats  # the spread of each entry of theta, given the atoms
     sharpness: Floats  # one unit's information about each dimension of its location

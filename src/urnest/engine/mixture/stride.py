@@ -12,11 +12,11 @@ from typing import Any
 from numpy.random import Generator
 
 from urnest.engine import laws
-from urnest.engine.hmc import tuned_step
+from urnest.engine.hmc import rotation, tuned_step
 from urnest.engine.jit import kernel, spliced
 from urnest.engine.mixture.density import base_terms, base_width, evaluate
 from urnest.engine.mixture.glide import LEAST_UNITS, travel
-from urnest.engine.mixture.state import assign
+from urnest.engine.mixture.state import LARGEST_ANGLE, assign
 from urnest.engine.vector import copy
 
 
@@ -53,12 +53,13 @@ def stride(sampler: Any, current: float, learning: bool, rng: Generator) -> floa
     assign(sampler.backup, sampler.state)
     _pool(sampler)
     copy(phase.scales, tuning.scales)
-    step, leaps = tuning.step[1] * laws.log_uniform(0.75, 1.25, rng), math.ceil(tuning.leaps[1])
-    log_ratio = travel(sampler, phase, size, step, leaps, rng) if sampler.glide.moving.count[0] else -math.inf
+    leaps = math.ceil(tuning.leaps[1])
+    gait = rotation(tuning.step[1] * laws.log_uniform(0.75, 1.25, rng), leaps)
+    log_ratio = travel(sampler, phase, size, gait, rng) if sampler.glide.moving.count[0] else -math.inf
     current = evaluate(sampler)
     log_ratio += current + base_terms(sampler)[0] - before
     if learning:
-        tuning.step[1] = min(tuned_step(tuning.step[1], log_ratio, 0.8, tuning.updates[1]), 0.9)
+        tuning.step[1] = min(tuned_step(tuning.step[1], log_ratio, 0.8, tuning.updates[1]), LARGEST_ANGLE)
         tuning.updates[1] += 1
     if not laws.accept(log_ratio, rng):
         assign(sampler.state, sampler.backup)

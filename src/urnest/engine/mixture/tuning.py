@@ -22,7 +22,7 @@ def first_tuning(scales: Floats, dimension: int, size: float, urn: PolyaUrn) -> 
     return Tuning(
         step=np.full(2, 0.5),
         leaps=np.array([6.0, 2.0]),
-        jitter=0.5,
+        ridge=True,
         updates=np.zeros(2),
         scales=scales.copy(),
         sharpness=np.ones(dimension),
@@ -69,7 +69,7 @@ def retuned(tuning: Tuning, draws: Draws, slow: int, rows: tuple[int, int], enta
     return tuning._replace(
         scales=scales,
         leaps=leaps,
-        jitter=0.5 if ridge else 0.14,
+        ridge=bool(ridge),
         updates=np.minimum(tuning.updates, 10),
         pair_moves=int((6 * atoms + 40) / max(tuning.turns, 1)),
         stirring=1.0 if entangled else 0.08 if striding and cells > 10 * _MANY_CELLS else 0.2,

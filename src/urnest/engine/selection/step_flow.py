@@ -18,7 +18,7 @@ import math
 from numpy.random import Generator
 
 from urnest.engine import laws, vector
-from urnest.engine.hmc import trajectory
+from urnest.engine.hmc import leapfrog, trajectory
 from urnest.engine.jit import Floats, kernel
 from urnest.engine.selection.steps import (
     CLEAR,
@@ -186,7 +186,7 @@ def flow(steps: Steps, target: Target, leaps: int, rng: Generator) -> float:
     _encode(steps, target, rng)
     ratio = -_log_density(steps, target)
     leap = steps.tuning[LEAP] * (0.4 + 0.8 * rng.random())
-    ratio += _travel((steps, target), phase, size + count, leap, leaps, rng)
+    ratio += _travel((steps, target), phase, size + count, leapfrog(leap, leaps), rng)
     if not ratio > -math.inf:
         return -math.inf
     for atom in range(count):
