@@ -249,7 +249,8 @@ def glide(sampler: Any, current: float, learning: bool, rng: Generator) -> float
         current = evaluate(sampler)
         log_ratio += current + _moving_prior(sampler) - before
     if learning:
-        tuning.step[0] = min(tuned_step(tuning.step[0], log_ratio, tuning.acceptance, tuning.updates[0]), 1.5)
+        step = tuned_step(tuning.step[0], log_ratio, tuning.acceptance, tuning.updates[0])
+        tuning.step[0] = min(step, 1.5 if tuning.ridge else 0.72)  # a third leap is worth its cost
         tuning.updates[0] += 1
     if laws.accept(log_ratio, rng):
         return current

@@ -64,7 +64,7 @@ def retuned(tuning: Tuning, draws: Draws, slow: int, rows: tuple[int, int], enta
     width = np.quantile(widths, 0.9, method="higher") if widths.size else 1.0
     # Along a ridge a short stage understates the width. What compression leaves of theta lies on one.
     ridge = entangled and (width > 1.3 or (rows[0] < rows[1] and widths.size > 0))
-    length = max(3.5 * width, 6.0) if ridge else 1.6 * max(width, 1.25)
+    length = max(3.5 * width, 6.0) if ridge else 1.7 * max(width, 1.25)
     leaps = np.clip(np.array([length, 1.6]) / tuning.step, 2, (24 if entangled else 12, 8))
     return tuning._replace(
         scales=scales,
@@ -72,7 +72,7 @@ def retuned(tuning: Tuning, draws: Draws, slow: int, rows: tuple[int, int], enta
         ridge=bool(ridge),
         updates=np.minimum(tuning.updates, 10),
         pair_moves=int((6 * atoms + 40) / max(tuning.turns, 1)),
-        stirring=1.0 if entangled else 0.08 if striding and cells > 10 * _MANY_CELLS else 0.2,
+        stirring=1.0 if entangled else 0.08 if striding and cells > 10 * _MANY_CELLS else 0.13,
         striding=striding,
         acceptance=0.8 if entangled else 0.9,
         # Between two passes over all the rows, spend about as long on the working ones.
