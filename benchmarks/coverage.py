@@ -11,11 +11,12 @@ from functools import partial
 import numpy as np
 
 import urnest as un
-from benchmarks.studies import markdown, run_cells, sampling, study_options
+from benchmarks.studies import markdown, publish, run_cells, sampling, study_options
 
 ROWS = 1000
 DIFFICULTY = np.linspace(-1.5, 1.5, 10)
 COEF = [0.5, -0.5]
+DRAWS = {"Weibull": 2500}  # single spells mix slowest
 
 # Laws of a frailty. An ability is its logarithm.
 HETEROGENEITY = {
@@ -102,17 +103,20 @@ def tabulate(results):
 
 
 def main():
-    parser = study_options(__doc__, repeats=200, draws=0)
+    parser = study_options(__doc__, repeats=200, draws=None)
     parser.add_argument("--model", choices=MODELS, required=True)
     parser.add_argument("--against", choices=TRUE_LAW)
     options = parser.parse_args()
+    draws = DRAWS.get(options.model, 1000) if options.draws is None else options.draws
     laws = [TRUE_LAW[options.against], "skewed", "two-peaked"] if options.against else list(HETEROGENEITY)[:4]
     mixings = ["free", options.against] if options.against else ["free"]
     cells = [
         {"model": options.model, "heterogeneity": law, "mixing": mixing} for law in laws for mixing in mixings
     ]
-    results = run_cells(cells, partial(replicate, draws=options.draws), options.repeats, options.results)
-    print(markdown(tabulate(results)))
+    results = run_cells(cells, partial(replicate, draws=draws), options.repeats, options.results)
+    table = tabulate(results).drop(columns=[] if options.against else ["mixing", "latent RMSE"])
+    print(markdown(table))
+    publish("coverage.md", " ".join(filter(None, [options.model, options.against])), table)
 
 
 if __name__ == "__main__":

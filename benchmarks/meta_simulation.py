@@ -12,7 +12,7 @@ from scipy import stats
 
 import urnest as un
 from benchmarks.meta_rivals import one_step, pet_peese, random_effects
-from benchmarks.studies import markdown, run_cells, sampling, study_options
+from benchmarks.studies import markdown, publish, run_cells, sampling, study_options
 
 # The chance of publication by one-sided p-value.
 SELECTIONS = {
@@ -58,7 +58,7 @@ def shown(table):
         name: [f"{rmse:.3f} / {coverage:.2f}" for rmse, coverage in table[name].to_numpy()]
         for name in METHODS
     }
-    return markdown(pd.DataFrame(cells, table.index).reset_index())
+    return pd.DataFrame(cells, table.index).reset_index()
 
 
 def main():
@@ -66,8 +66,12 @@ def main():
     cells = [dict(zip(GRID, values, strict=True)) for values in itertools.product(*GRID.values())]
     results = run_cells(cells, partial(replicate, draws=options.draws), options.repeats, options.results)
     results["cells"] = "all"
-    for by in ["cells"], ["selection"], ["studies"], list(GRID):
-        print(shown(scores(results, by)), end="\n\n")
+    pooled = (
+        shown(scores(results, [by])).rename(columns={by: "cells"}) for by in ("cells", "selection", "studies")
+    )
+    print(markdown(table := pd.concat(pooled)))
+    publish("coverage.md", "meta pooled", table)
+    publish("coverage.md", "meta cells", shown(scores(results, list(GRID))))
     each, pooled = scores(results, GRID), scores(results, ["cells"])
     for method in METHODS:
         failed = np.isnan(results[method].tolist()).any(1).sum()

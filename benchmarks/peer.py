@@ -19,15 +19,16 @@ from numpyro.infer import NUTS
 from scipy.special import ndtr
 
 numpyro.enable_x64()
-CHAINS, WARM_UP, CELLS = 4, 500, 200
-# Target acceptance, greatest tree depth and draws per chain: the best settings found.
+WARM_UP, CELLS = 500, 200
+# Target acceptance, greatest tree depth and draws per chain: the best settings found. Then the number of
+# chains, which hardly affects the speed, and is smaller where they take long.
 SETTINGS = {
-    "R2k": (0.9, 5, 3000),
-    "R100k": (0.98, 10, 1000),
-    "W2k": (0.8, 6, 1000),
-    "W20k": (0.8, 7, 500),
-    "S1k-known": (0.8, 10, 3000),
-    "S1k-unknown": (0.8, 10, 3000),
+    "R2k": (0.9, 5, 3000, 4),
+    "R100k": (0.98, 10, 1000, 2),
+    "W2k": (0.8, 6, 1000, 2),
+    "W20k": (0.8, 7, 500, 1),
+    "S1k-known": (0.8, 10, 3000, 2),
+    "S1k-unknown": (0.8, 10, 3000, 2),
 }
 
 
@@ -112,7 +113,7 @@ MODELS = {
 
 @cache
 def _chain(workload, model):
-    accept, depth, draws = SETTINGS[workload]
+    accept, depth, draws, _ = SETTINGS[workload]
     nuts = NUTS(MODELS[model][1], target_accept_prob=accept, max_tree_depth=depth)
 
     def chain(key, arrays):
@@ -120,16 +121,16 @@ def _chain(workload, model):
             state = nuts.sample(state, arrays, {})
             return state, nuts.postprocess_fn(arrays, {})(state.z)["theta"]
 
-        return jax.lax.scan(step, nuts.init(key, WARM_UP, model_args=arrays), length=WARM_UP + draws)[1][
-            WARM_UP:
-        ]
+        start = nuts.init(key, WARM_UP, model_args=arrays)
+        return jax.lax.scan(step, start, length=WARM_UP + draws)[1][WARM_UP:]
 
     return jax.jit(chain)
 
 
 def run(workload, model, table, seed, **given):
     """Draws along (parameter, chain, draw), and the CPU seconds that they took, compilation aside."""
-    arrays, keys = MODELS[model][0](table, **given), jax.random.split(jax.random.PRNGKey(seed), CHAINS)
+    arrays = MODELS[model][0](table, **given)
+    keys = jax.random.split(jax.random.PRNGKey(seed), SETTINGS[workload][-1])
     compiled = _chain(workload, model).lower(keys[0], arrays).compile()
     began = time.process_time()
     draws = np.array([compiled(key, arrays) for key in keys])

@@ -10,7 +10,7 @@ import pandas as pd
 from scipy.special import expit, ndtr
 
 import urnest as un
-from benchmarks.studies import markdown, run_cells, sampling, study_options
+from benchmarks.studies import markdown, publish, run_cells, sampling, study_options
 
 POPULATION = 600
 # The default prior was designed on these and on a few more like them.
@@ -93,7 +93,9 @@ def main():
         for known in (True, False)
         for name, title in (("covers", "coverage"), ("width", "width"))
     }
-    print(markdown(pd.DataFrame(columns).reset_index().rename(columns={"curve": "w(x)"})), end="\n\n")
+    table = pd.DataFrame(columns).reset_index().rename(columns={"curve": "w(x)"})
+    print(markdown(table), end="\n\n")
+    publish("coverage.md", "selection", table)
     results["held out"] = (results["family"] != "normal") | results["curve"].isin(HELD_OUT)
     for by in ["family"], ["family", "known"], ["family", "held out"]:
         print(results.groupby(by, sort=False)[["covers", "width"]].mean().round(3), end="\n\n")

@@ -22,9 +22,9 @@ def peak_megabytes():
     return int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
 
 
-def command_seconds(*arguments, **options):
+def command_seconds(*arguments):
     command = [sys.executable, "-m", "urnest", *map(str, arguments)]
-    return seconds(subprocess.run, command, capture_output=True, check=True, **options)
+    return seconds(subprocess.run, command, capture_output=True, check=True)
 
 
 def in_new_process(function, *arguments):

@@ -1,7 +1,7 @@
 """What users wait for, what defaults cost, and what the usual point estimates take."""
 
-import os
 import subprocess
+import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -15,8 +15,7 @@ from arviz_stats.base import array_stats
 
 import urnest as un
 from benchmarks.features import STUDIES, studies
-from benchmarks.studies import seconds
-from benchmarks.timings import command_seconds
+from benchmarks.studies import DOCS, seconds
 from benchmarks.workloads import WORKLOADS
 
 SEEDS = 5
@@ -27,19 +26,26 @@ def typical(function, *arguments, **options):
     return median([seconds(function, *arguments, **options) for _ in range(4)][1:])
 
 
+def installed(folder):
+    """The command as the README installs it. Among the development tools, imports take longer."""
+    subprocess.run(["uv", "venv", "-q", "--python", sys.executable, folder], check=True)
+    install = ["uv", "pip", "install", "-q", "--compile-bytecode", "--reinstall-package", "urnest"]
+    subprocess.run([*install, "--python", folder, DOCS.parent], check=True)
+    return lambda *words: subprocess.run(
+        [Path(folder, "bin/urnest"), *words], capture_output=True, check=True
+    )
+
+
 def waits_table(seed):
     workload = WORKLOADS["W2k"]
     fit = partial(workload.model.fit, workload.table(seed), **workload.options, draws=1000, seed=seed)
     with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(1) as thread:
+        urnest = installed(folder)
         rows = {
-            "`urnest --help`": typical(command_seconds, "--help"),
-            "`urnest example`, the first time": command_seconds(
-                "example", env=os.environ | {"NUMBA_CACHE_DIR": folder}
-            ),
-            "`urnest example`": typical(command_seconds, "example"),
-            "`urnest example --report`": typical(
-                command_seconds, "example", "--report", Path(folder, "a.html")
-            ),
+            "`urnest --help`": typical(urnest, "--help"),
+            "`urnest example`, the first time": seconds(urnest, "example"),
+            "`urnest example`": typical(urnest, "example"),
+            "`urnest example --report`": typical(urnest, "example", "--report", Path(folder, "a.html")),
             "four chains of W2k on one core": typical(fit, executor=thread, progress=False),
             "the same on two": typical(fit, progress=False),
         }
