@@ -8,6 +8,7 @@ from scipy import special, stats
 import urnest as un
 from urnest.engine import laws, vector
 from urnest.engine.jit import OPTIONS
+from urnest.engine.mixture.parametric import lay_nodes
 from urnest.engine.selection.normal import upper_tail
 
 SMALL = np.geomspace(1e-30, 700, 4001)
@@ -57,3 +58,12 @@ def test_a_law_is_drawn_from(prior):
     rng, law = np.random.default_rng(1), laws.encode(prior)
     draws = laws.from_free(prior, np.array([laws.draw(law, rng) for _ in range(600)]))
     assert stats.kstest(draws, prior.scipy.cdf).pvalue > 0.001
+
+
+@pytest.mark.parametrize("spread", [1e-5, 1e-3, 0.05, 0.7, 2.0])
+def test_the_nodes_of_a_gamma_law_have_its_moments(spread):
+    offsets, weights = np.zeros((2, 1, 201))
+    lay_nodes(True, np.array([spread]), offsets, weights)
+    excess = np.expm1(offsets[0]) / spread
+    assert weights[0] @ excess == pytest.approx(0, abs=1e-6)
+    assert weights[0] @ excess**2 == pytest.approx(1, abs=1e-5)

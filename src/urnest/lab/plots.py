@@ -55,10 +55,8 @@ def ranks(results: Results) -> Figure:
     If the truth is drawn from the prior, a curve should stay in the band, which holds 95% of uniform samples.
     """
     figure, axes = new_figure()
-    groups, levels = (
-        results.estimates.dropna(subset="rank").groupby("parameter", sort=False),
-        np.linspace(0, 1, 201),
-    )
+    groups = results.estimates.dropna(subset="rank").groupby("parameter", sort=False)
+    levels = np.linspace(0, 1, 201)
     many = len(groups) > len(COLOURS)
     for name, rows in groups:
         excess = np.searchsorted(np.sort(rows["rank"]), levels, "right") / len(rows) - levels

@@ -16,14 +16,8 @@ from matplotlib.text import Text
 from numpy.typing import ArrayLike
 
 # The palette of Okabe and Ito, which colour-blind readers can tell apart.
-COLOURS = BLUE, RED, GREEN, ORANGE, PINK, SKY = (
-    "#0072b2",
-    "#d55e00",
-    "#009e73",
-    "#e69f00",
-    "#cc79a7",
-    "#56b4e9",
-)
+COLOURS = "#0072b2", "#d55e00", "#009e73", "#e69f00", "#cc79a7", "#56b4e9"
+BLUE, RED, GREEN = COLOURS[:3]
 INK, GREY = "#22272e", "#8a939e"
 
 WIDTH = 6.4

@@ -94,10 +94,8 @@ def _heavy_base(family: Family, base: Distribution) -> Condition:
     if family.start > (-math.inf if base.support == "real" else 0.0):
         reason = "The base has mass under the lowest value, so its cdf is bounded away from 0."
         return Condition("C4", "holds", reason, "derived")
-    needed, tail = (
-        "The square of the base's cdf must have a heavier lower tail than the population. ",
-        family.tail,
-    )
+    needed = "The square of the base's cdf must have a heavier lower tail than the population. "
+    tail = family.tail
     if isinstance(tail, str):
         return Condition("C4", "undecided", f"{needed}The population's is not known.", remedy=tail)
     own = lower_tail(base)

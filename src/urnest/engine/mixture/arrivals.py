@@ -76,12 +76,8 @@ def _reseat(sampler: Any, rng: Generator) -> None:
     A cluster that empties leaves a hole of size 0.
     """
     atoms, columns, arrivals = sampler.state.atoms, sampler.rows.columns, sampler.arrivals
-    sizes, founders, openings, spare = (
-        atoms.weights,
-        arrivals.founders,
-        arrivals.openings,
-        atoms.weights.size - SPARE,
-    )
+    sizes, founders, openings = atoms.weights, arrivals.founders, arrivals.openings
+    spare = atoms.weights.size - SPARE
     chances = sampler.glide.pulls
     for place in range(spare, spare + SPARE):
         _offer(sampler, place, rng)

@@ -35,10 +35,8 @@ LEAST_UNITS = 0.2  # a lighter atom adds too little to the force to be worth its
 def _base_moves(sampler: Any) -> tuple[bool, bool]:
     """Whether the base's mean and sd take part."""
     hyper = sampler.state.hyper
-    normal = hyper.base[0, 0] == laws.NORMAL
-    return normal and hyper.base_priors[0, 1, 0] != laws.FIXED, normal and hyper.base_priors[
-        0, 2, 0
-    ] != laws.FIXED
+    normal, priors = hyper.base[0, 0] == laws.NORMAL, hyper.base_priors[0]
+    return normal and priors[1, 0] != laws.FIXED, normal and priors[2, 0] != laws.FIXED
 
 
 @kernel
@@ -110,11 +108,8 @@ def _force(sampler: Any, position: Floats, result: Floats) -> None:
     )
     result[fast + 1] -= offset_pull * (offset - mean) + stretch_pull * stretch
 
-    locations, shares, frame_pull = (
-        moving.locations[:count],
-        glide.shares[:count],
-        (offset_pull, stretch_pull),
-    )
+    locations, shares = moving.locations[:count], glide.shares[:count]
+    frame_pull = (offset_pull, stretch_pull)
     gradient(
         rows.likelihood, locations, shares, rows.scratch, frame_pull, glide.theta_gradient, slopes[:count]
     )
@@ -160,10 +155,8 @@ def _set_out(sampler: Any, rng: Generator) -> int:
         position[end + place] = math.log(atoms.weights[atom])
         scales[end + place] = 1 / math.sqrt(units + 1 / _ANCHOR_SD**2)
         for axis in range(dimension):
-            width, entry = (
-                base_width(sampler, axis) if axis else sd / tuning.stretch[0],
-                fast + 2 + place * dimension + axis,
-            )
+            width = base_width(sampler, axis) if axis else sd / tuning.stretch[0]
+            entry = fast + 2 + place * dimension + axis
             position[entry] = atoms.locations[atom, axis]
             scales[entry] = 1 / math.sqrt(units * tuning.sharpness[axis] + 1 / width**2)
     return end + count

@@ -79,12 +79,8 @@ def _remix(
     sampler: Any, pair: tuple[int, int], weights: tuple[float, float], places: tuple[int, int]
 ) -> None:
     """Fill ``trial`` with the rows' likelihoods, given the pair's new weights and columns at ``places``."""
-    columns, mixed, trial, atoms = (
-        sampler.rows.columns,
-        sampler.rows.mixed,
-        sampler.trial,
-        sampler.state.atoms,
-    )
+    columns, mixed, trial = sampler.rows.columns, sampler.rows.mixed, sampler.trial
+    atoms = sampler.state.atoms
     exists = pair[1] < atoms.count[0]
     old_first, old_second = columns[pair[0]], columns[pair[1] if exists else pair[0]]
     new_first, new_second = columns[places[0]], columns[places[1]]
@@ -132,9 +128,8 @@ def _split_ratio(
     ratio = _parting_odds(sampler, density, others) + math.log(abs(sampler.frame[1]))
     for axis in range(whole.size):
         scale = _gap_scale(sampler, axis, total, fraction)
-        ratio += 0.5 * ((smaller[axis] - larger[axis]) / scale) ** 2 + math.log(
-            scale * math.sqrt(2 * math.pi)
-        )
+        gap = (smaller[axis] - larger[axis]) / scale
+        ratio += 0.5 * gap**2 + math.log(scale * math.sqrt(2 * math.pi))
         ratio += laws.log_constant(sampler.state.hyper.base[axis])
     return ratio + _log_base(sampler, larger) + _log_base(sampler, smaller) - _log_base(sampler, whole)
 

@@ -38,6 +38,8 @@ def _lay(gamma: bool, spread: float, offsets: Floats, weights: Floats) -> None:
         for _ in range(5):
             excess = expm1(offset)
             offset -= (excess - offset - root * root / 2) / excess
+        if abs(root) < 1e-3:  # rounding swamps those steps here, and a series is exact
+            offset = root * (1 - root / 6 + root * root / 36)
         offsets[node], weights[node] = offset, weights[node] * root / expm1(offset)
     divisor = total(weights)
     for node in range(weights.size):
@@ -89,13 +91,8 @@ class Integrated(NamedTuple):
         theta_gradient: Floats,
         location_gradient: Floats,
     ) -> None:
-        inner, nodes, offsets, nudged, stretch = (
-            self.inner,
-            self.nodes,
-            self.offsets,
-            self.nudged,
-            self.current[1],
-        )
+        inner, nodes, offsets = self.inner, self.nodes, self.offsets
+        nudged, stretch = self.nudged, self.current[1]
         count = offsets.size * shares.shape[0]
         _lay(self.gamma, math.exp(self.current[0] + _NUDGE), nudged[0], nudged[1])
         spread_pull, stretch_pull = log_shape(self.spread_law, self.current[0])[1], 0.0

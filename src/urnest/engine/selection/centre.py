@@ -96,13 +96,8 @@ def find_centre(given: Given, target: Target, power: float, centre: Floats) -> N
     which is all that the moves need to be exact.
     """
     size, inverse = centre.size, given.inverse
-    gradient, change, step, trial, image = (
-        given.work[0],
-        given.work[1],
-        given.work[2],
-        given.work[3],
-        given.work[4],
-    )
+    gradient, change, step = given.work[0], given.work[1], given.work[2]
+    trial, image = given.work[3], given.work[4]
     vector.fill(centre, 0.0)
     for index in range(size):
         vector.fill(inverse[index], 0.0)

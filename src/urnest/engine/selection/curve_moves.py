@@ -69,10 +69,8 @@ def settle(walker: Walker, given: Given, target: Target) -> None:
     draw_curve(walker.curves, walker.numbers, walker.levels)
     set_curve(given, walker.levels)
     terms[_DENSITY], terms[_PRIOR] = evaluate(given, target, walker.position)
-    terms[_WEIGHTS], terms[_PLAN] = (
-        weighted_logs(walker.counts, walker.levels),
-        log_plan(target, given.selected),
-    )
+    terms[_WEIGHTS] = weighted_logs(walker.counts, walker.levels)
+    terms[_PLAN] = log_plan(target, given.selected)
 
 
 @kernel

@@ -71,10 +71,8 @@ class CountsFit(HazardFit):
     def _effects(self, data: xr.Dataset, chosen: Any) -> Floats:
         """What the covariates multiply each unit's rate by, averaged over its exposure."""
         spells = Spells.of(data)
-        weights, covariates = (
-            spells.repeats * spells.lower + 1e-200,
-            spells.covariates - self.average_covariates,
-        )
+        weights = spells.repeats * spells.lower + 1e-200
+        covariates = spells.covariates - self.average_covariates
         weights /= np.bincount(spells.owner, weights)[spells.owner]
         each = (
             np.bincount(spells.owner, weights * np.exp(covariates @ coef)) for coef in self.coef_draws[chosen]

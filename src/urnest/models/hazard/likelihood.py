@@ -94,12 +94,8 @@ class Hazards(NamedTuple):
         events, exposure = self.events[first_row:end], self.exposure[first_row:end]
         exposures = self.values.size - terms.widths.size
         low, high = exposures + terms.first_gap[first_row], exposures + terms.first_gap[end]
-        gaps, rows, repeats, logs = (
-            self.values[low:high],
-            terms.row[low:high],
-            terms.repeats[low:high],
-            self.gap_work,
-        )
+        gaps, rows, repeats = self.values[low:high], terms.row[low:high], terms.repeats[low:high]
+        logs = self.gap_work
         for atom in range(columns.shape[0]):
             log_frailty = _clipped(-shape * locations[atom, 0])
             frailty, column = exp(log_frailty), columns[atom]
@@ -120,13 +116,8 @@ class Hazards(NamedTuple):
         theta_gradient: Floats,
         location_gradient: Floats,
     ) -> None:
-        effects, terms, values, frailties, pulls = (
-            self.effects,
-            self.terms,
-            self.values,
-            self.row_work,
-            self.term_work,
-        )
+        effects, terms, values = self.effects, self.terms, self.values
+        frailties, pulls = self.row_work, self.term_work
         shape, timing = math.exp(self.theta[0]) if effects.shaped else 1.0, self.theta[effects.shaped :]
         exposures = values.size - terms.widths.size
         gap_pulls, gap_shares, gap_rows = pulls[exposures:], self.gap_work, terms.row[exposures:]

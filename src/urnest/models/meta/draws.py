@@ -44,10 +44,8 @@ class StudyDraws:
 
     def published(self, above: float = -np.inf, shift: Floats | float = 0.0) -> Floats:
         """The chance of publication with a z-value ``above`` a bar, along (draw, exposed study)."""
-        thresholds, out = (
-            np.maximum(self.curves.thresholds, above),
-            np.empty((self.mean.size, self.counts.size)),
-        )
+        thresholds = np.maximum(self.curves.thresholds, above)
+        out = np.empty((self.mean.size, self.counts.size))
         room = np.empty(thresholds.shape[1] * self.counts.size)
         jumps = np.ascontiguousarray(self.curves.jumps)
         chances(self._binding.addresses, self._thetas(shift), thresholds, jumps, room, out)

@@ -22,12 +22,8 @@ SIGNS = {"positive": 1.0, "negative": -1.0, "two-sided": 0.0}
 @kernel
 def _predict(studies: Studies, theta: Floats) -> None:
     """Fill in each study's mean and precision."""
-    means, precisions, errors, between = (
-        studies.means,
-        studies.precisions,
-        studies.errors,
-        math.exp(2 * theta[1]),
-    )
+    means, precisions, errors = studies.means, studies.precisions, studies.errors
+    between = math.exp(2 * theta[1])
     for study in range(errors.size):
         means[study], precisions[study] = theta[0], 1 / (errors[study] * errors[study] + between)
     for covariate in range(theta.size - 2):
@@ -58,13 +54,8 @@ class Studies(NamedTuple):
     @kernel
     def survival(self, theta: Floats, thresholds: Floats, out: Floats) -> None:
         _predict(self, theta)
-        groups, sign, errors, shifts, slopes = (
-            self.exposed,
-            self.sign,
-            self.errors,
-            self.means,
-            self.precisions,
-        )
+        groups, sign, errors = self.exposed, self.sign, self.errors
+        shifts, slopes = self.means, self.precisions
         for study in range(groups):
             inverse = math.sqrt(slopes[study])
             shifts[study], slopes[study] = (sign or 1.0) * shifts[study] * inverse, errors[study] * inverse

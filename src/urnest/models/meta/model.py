@@ -193,8 +193,6 @@ class MetaAnalysis(Model):
             chance = (
                 weight(to_p(z, direction)) if weight else np.where(z >= to_z(0.025, "positive"), 1.0, 0.3)
             )
-            kept, batch = (
-                np.hstack([kept, np.array([effects, errors])[:, rng.random(batch) < chance]]),
-                2 * batch,
-            )
+            kept = np.hstack([kept, np.array([effects, errors])[:, rng.random(batch) < chance]])
+            batch = 2 * batch
         return pd.DataFrame({"effect": kept[0, :n], "se": kept[1, :n]})

@@ -156,11 +156,8 @@ class MetaFit(Fit):
         With moderators it is the mean at their means. The draws are reweighted, or else, for up to twenty
         of the most influential studies, the model is fitted again.
         """
-        typical, counts, logs = (
-            self.draws.typical,
-            self.data["frequency"].values,
-            -self.draws.log_likelihood(),
-        )
+        typical, counts = self.draws.typical, self.data["frequency"].values
+        logs = -self.draws.log_likelihood()
         weights = np.exp((logs - logs.max(0)) * (counts > 0))
         efficiency = weights.mean(0) ** 2 / (weights**2).mean(0)
         order = np.argsort(typical)
@@ -185,10 +182,7 @@ class MetaFit(Fit):
     def replicates(self) -> tuple[list[str], Floats, Floats, Floats]:
         """Bands of the p-value: their names, the data's counts, and draws of expected and of new counts."""
         cuts = (0.5, 0.1, 0.05, 0.01) if self.direction == "two-sided" else (0.5, 0.05, 0.025, 0.005)
-        draws, bars = (
-            self._some(2000, 4e5),
-            to_z(cuts, self.direction),
-        )
+        draws, bars = self._some(2000, 4e5), to_z(cuts, self.direction)
         tails = np.stack([draws.published(bar) for bar in (-np.inf, *bars)], axis=-1)
         chances = -np.diff(tails / tails[..., :1], append=0.0).clip(max=0)
         chances /= chances.sum(-1, keepdims=True)

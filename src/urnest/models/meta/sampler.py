@@ -59,11 +59,8 @@ class MetaSampler:
     """Measures covariates from ``origin``, and in their spreads if their prior is a default."""
 
     def __init__(self, data: xr.Dataset, priors: Priors) -> None:
-        self._data, self._prior, self._origin = (
-            data,
-            cast(Any, priors["selection"].prior),
-            origin(data, priors),
-        )
+        self._data, self._prior = data, cast(Any, priors["selection"].prior)
+        self._origin = origin(data, priors)
         count = self._origin.size
         self._units = data["spread"].values if count and priors["coef"].default else np.ones(count)
         design = (data["design"].values - self._origin) / self._units

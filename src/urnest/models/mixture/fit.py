@@ -243,13 +243,19 @@ class MixtureFit(Fit):
         margin = max(0.1 * (high - low), 0.3)
         return low - margin, high + margin
 
+    def _round_values(self) -> Floats:
+        """Latent values that span the population, with no more digits than their spacing needs."""
+        values = self.to_latent(np.linspace(*self.latent_range(), 21))
+        places = (2 - np.floor(np.log10(np.gradient(values) * 10))).astype(int)
+        return np.array(list(map(np.round, values, places)))
+
     def mixing_distribution(self, at: ArrayLike | None = None) -> pd.DataFrame:
         """The share of the population whose latent value is at most each value, with its 95% interval.
 
         ``attrs["note"]`` says how much of it the data can tell.
         """
         positive = self.model.latent_support == "positive"
-        values = self.to_latent(np.linspace(*self.latent_range(), 21)) if at is None else numbers("at", at)
+        values = self._round_values() if at is None else numbers("at", at)
         with np.errstate(divide="ignore"):
             shares = self.reported_population.cdf(np.log(values.clip(0)) if positive else values)
         table = pd.DataFrame(describe(shares), pd.Index(values, name=self.model.latent_name)).round(4)

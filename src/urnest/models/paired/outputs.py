@@ -60,10 +60,8 @@ class PairedFit(DurationFit):
 
     def findings(self) -> list[str]:
         (first, second), ratio = self.arms, self.posterior["ratio"].values
-        direction, chance = (
-            "higher" if np.median(ratio) > 1 else "lower",
-            max((ratio > 1).mean(), (ratio < 1).mean()),
-        )
+        direction = "higher" if np.median(ratio) > 1 else "lower"
+        chance = max((ratio > 1).mean(), (ratio < 1).mean())
         sure = "over 0.99" if chance > 0.99 else f"{chance:.2f}"
         return [
             f"Within a pair, the hazard of {second} is {estimate(ratio)} times that of {first}, so {second} "

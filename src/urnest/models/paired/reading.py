@@ -13,10 +13,8 @@ from urnest.models.hazard.reading import event_bounds, read_events, read_times, 
 from urnest.models.hazard.spells import Spells
 from urnest.tables.columns import Columns, as_number, listing
 
-_WIDE, _LONG = (
-    ("first", "second", "first_event", "second_event"),
-    ("pair", "arm", "time", "event", "reference"),
-)
+_WIDE = ("first", "second", "first_event", "second_event")
+_LONG = ("pair", "arm", "time", "event", "reference")
 
 
 class _Arm(NamedTuple):

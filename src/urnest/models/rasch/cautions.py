@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import numpy as np
+import xarray as xr
 
 from urnest.engine.jit import Floats, Integers
 from urnest.models.rasch.likelihood import Booklets
@@ -63,3 +64,22 @@ def link_cautions(booklets: Booklets, items: list[str], anchored: Integers) -> l
         "ability, which is right only if booklets were handed out at random. If not, give `anchors` in each."
     )
     return [Problem("unlinked_booklets", "caution", message)]
+
+
+def blank_cautions(data: xr.Dataset, booklets: Booklets) -> list[Problem]:
+    """Items and people without an answer."""
+    found = []
+    if untaken := data.attrs["untaken"]:
+        message = f"Nobody answered {listed(untaken)}. An item without answers gets no difficulty."
+        found.append(Problem("untaken_item", "caution", message))
+    if (np.diff(booklets.first_item) == 0).any():
+        frequency = data["frequency"].values
+        silent = (data["answers"].values.max(axis=1) < 0) & (frequency > 0)
+        count = int(frequency[silent].sum())
+        message = (
+            f"{count:,} {'person has' if count == 1 else 'people have'} no answers "
+            f"({listed(data['unit'].values[silent])}). That does not affect the difficulties, and "
+            "such a person's ability is the population's."
+        )
+        found.append(Problem("no_answers", "caution", message))
+    return found

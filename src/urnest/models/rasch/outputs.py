@@ -15,21 +15,17 @@ from urnest.errors import DataError, listed
 from urnest.models.mixture.fit import CURVE_DRAWS, MixtureFit, numbers
 from urnest.models.mixture.latents import draws_for, summarise_units
 from urnest.models.mixture.problem import Distinct
-from urnest.models.mixture.wording import estimate
-from urnest.models.rasch import item_fit
-from urnest.models.rasch.cautions import link_cautions, score_cautions
+from urnest.models.rasch import item_fit, remarks
+from urnest.models.rasch.cautions import blank_cautions, link_cautions, score_cautions
 from urnest.models.rasch.curves import category_chances
 from urnest.models.rasch.problem import RaschProblem, category_counts
 from urnest.models.rasch.reading import BLANK, read_new_answers
-from urnest.report.wording import number
 from urnest.results.diagnostics import describe
 from urnest.results.problems import Problem
 from urnest.tables.columns import Columns, Table
 
 if TYPE_CHECKING:
     from urnest.models.rasch.model import Rasch
-
-_SHORT_TEST = 20  # points
 
 
 class RaschFit(MixtureFit):
@@ -161,10 +157,8 @@ class RaschFit(MixtureFit):
     def item_curves(self, abilities: Any = None, items: Sequence[Any] | None = None) -> pd.DataFrame:
         """The expected score on each item at each ability, with its 95% band. For 0/1 it is P(correct)."""
         grid = np.linspace(*self.latent_range(), 21) if abilities is None else numbers("abilities", abilities)
-        places, difficulty = (
-            self.item_places(items),
-            self.posterior["difficulty"].values[self.spaced_draws(CURVE_DRAWS)],
-        )
+        places = self.item_places(items)
+        difficulty = self.posterior["difficulty"].values[self.spaced_draws(CURVE_DRAWS)]
         parts = []
         for place in places:
             chances = category_chances(grid[:, None], difficulty[:, self.problem.item == place])
@@ -205,67 +199,14 @@ class RaschFit(MixtureFit):
         rows = self.fit_of_items.checks | self._dependence[1]
         return pd.DataFrame.from_dict(rows, "index", float, ["observed", "lower", "upper"])
 
-    def _highest_score(self) -> int:
-        """The most that anyone could have scored on the items that they answered."""
-        booklets = self.problem.booklets
-        reached = np.append(0, self.data["top"].values[booklets.items].cumsum(dtype=np.int64))
-        return int(np.diff(reached[booklets.first_item]).max())
-
     def mixing_note(self) -> str:
-        if self.law is not None:
-            return super().mixing_note()
-        most = self._highest_score()
-        return (
-            f"A test scored 0 to {most} fixes only {most} numbers about the distribution of ability, however "
-            f"many take it: a population with just {most // 2 + 1} distinct abilities would give the same "
-            "scores. Finer detail and the tails follow the prior, and so in part do the abilities at the "
-            "extreme scores."
-        )
+        return remarks.mixing_note(self) if self.law is None else super().mixing_note()
 
     def findings(self) -> list[str]:
-        problem, items = self.problem, self.items
-        pooled = self.posterior["difficulty"].values.reshape(self.draw_count, -1)
-        order = np.argsort(np.bincount(problem.item, pooled.mean(axis=0)) / np.bincount(problem.item))
-        easiest, hardest = (
-            f"{items[j]}, at {estimate(pooled[:, problem.item == j].mean(axis=1))}" for j in order[[0, -1]]
-        )
-        averaged = ", with each item's steps averaged" * int(problem.score.max() > 1)
-        found = [f"The easiest item is {easiest} logits, and the hardest is {hardest}{averaged}."]
-        if self.law != "none":
-            low, high = map(number, self.reported_population.pooled_quantiles([0.1, 0.9]))
-            found.append(
-                f"About 80% of abilities lie between {low} and {high} logits, and the test measures "
-                f"them with a reliability of {self.reliability():.2f}."
-            )
-        table = self.item_fit()
-        off = table[(table["infit"] < table["infit_lower"]) | (table["infit"] > table["infit_upper"])]
-        worst = off.index[np.argsort(-(off["infit"] - 1).abs().to_numpy())]
-        found.append(
-            f"Infit is out of range for {len(off):,} of the {len(table):,} items: {listed(worst)}."
-            if len(off)
-            else "Every item's infit is within its expected range."
-        )
-        if any(observed > upper for observed, _, upper in self._dependence[1].values()):
-            found.append(
-                "Some items depend on each other beyond ability, most clearly {} and {}.".format(
-                    *self._dependence[0].index[0]
-                )
-            )
-        return found + [self.mixing_note()] * (self.law is None and self._highest_score() <= _SHORT_TEST)
+        return remarks.findings(self)
 
     def methods(self) -> list[str]:
-        partial = self.data.attrs["options"]["partial_credit"]
-        name = "partial credit model (Masters 1982)" if partial else "Rasch model (Rasch 1960)"
-        found = [f"Answers were analysed with the {name}. Difficulties are in logits, and {self._origin()}."]
-        if self.categories.sum() < self.size * len(self.items):
-            found.append(
-                "Blank answers were treated as items not taken, for reasons unrelated to the answer."
-            )
-        checked = (
-            "Items were checked by their infit and outfit, and by the correlations of their residuals (after "
-            "Yen 1984), each at abilities drawn from the posterior and against answers simulated at those."
-        )
-        return [*found, self._mixing_methods(), checked]
+        return remarks.methods(self, self._mixing_methods())
 
     def tables(self) -> dict[str, Callable[[], pd.DataFrame]]:
         found: dict[str, Any] = {"item_fit": self.item_fit, "local_dependence": self.local_dependence}
@@ -288,18 +229,8 @@ class RaschFit(MixtureFit):
             found["scores"] = ", ".join(f"0 to {most} on {count:,} of the items" for most, count in kinds)
         return found | super().describe()
 
-    def _origin(self) -> str:
-        if self.model.anchors:
-            return f"the anchors {listed(self.model.anchors)} are fixed at their given values"
-        if self.model.reference is not None:
-            return f"{self.problem.labels[self.problem.steps.origin.argmax()]} is fixed at 0"
-        return "they sum to zero"
-
     def notes(self) -> list[str]:
-        notes = [f"Difficulties are in logits, higher is harder, and {self._origin()}."]
-        if self.data.attrs["options"]["partial_credit"]:
-            notes.append("The step item:k is the ability at which scores k - 1 and k are equally likely.")
-        return notes
+        return remarks.notes(self)
 
     def cautions(self) -> list[Problem]:
         problem, items = self.problem, self.items
@@ -307,17 +238,4 @@ class RaschFit(MixtureFit):
         found = score_cautions(self.categories, self.data["top"].values, items, summing)
         found = found or self._prior_cautions("difficulty")
         found += link_cautions(problem.booklets, items, np.delete(problem.item, problem.steps.free))
-        if untaken := self.data.attrs["untaken"]:
-            message = f"Nobody answered {listed(untaken)}. An item without answers gets no difficulty."
-            found.append(Problem("untaken_item", "caution", message))
-        if (np.diff(problem.booklets.first_item) == 0).any():
-            frequency = self.data["frequency"].values
-            silent = (self.data["answers"].values.max(axis=1) < 0) & (frequency > 0)
-            count = int(frequency[silent].sum())
-            message = (
-                f"{count:,} {'person has' if count == 1 else 'people have'} no answers "
-                f"({listed(self.data['unit'].values[silent])}). That does not affect the difficulties, and "
-                "such a person's ability is the population's."
-            )
-            found.append(Problem("no_answers", "caution", message))
-        return found
+        return found + blank_cautions(self.data, problem.booklets)

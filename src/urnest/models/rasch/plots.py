@@ -20,12 +20,10 @@ _FEWEST_IN_A_GROUP = 3
 
 def person_item_map(fit: RaschFit) -> Figure:
     """Abilities (above, smoothed) and difficulties (below) on one scale. A test measures best where its items
-    are. Digits mark the step to each score.
+    are. Under partial credit, digits mark the step to each score.
     """
-    steps, (low, high) = (
-        fit.padded(np.median(fit.posterior["difficulty"].values, axis=(0, 1))),
-        fit.latent_range(),
-    )
+    steps = fit.padded(np.median(fit.posterior["difficulty"].values, axis=(0, 1)))
+    (low, high) = fit.latent_range()
     seen = steps[np.isfinite(steps)]
     grid = np.linspace(min(low - 0.5, seen.min()) - 0.3, max(high + 0.5, seen.max()) + 0.3, 150)
     masses = np.diff(fit.reported_population.cdf(grid).mean(axis=1))

@@ -116,10 +116,8 @@ class RaschProblem:
             origin[reference], precision[reference] = 1.0, 0.0
         elif not anchors:
             origin[:] = 1 / free.size
-        basis, self.scales = (
-            _basis(categories, self.item[free], self.score[free], prior.sd),
-            np.ones(free.size),
-        )
+        basis = _basis(categories, self.item[free], self.score[free], prior.sd)
+        self.scales = np.ones(free.size)
         # The pin is as tight as the mean difficulty would be if the abilities were known.
         pin = 0.0 if anchors else free.size**2 / float((basis.sum(axis=0) ** 2).sum())
         first = np.searchsorted(self.item, np.arange(len(categories) + 1))

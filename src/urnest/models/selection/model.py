@@ -229,10 +229,8 @@ class SelectionModel(Model):
             )
         rng = np.random.default_rng(seed)
         usual = {name: float(support == "positive") for name, support in self.parameters.items()}
-        law, below = (
-            self.distribution(**usual | parameters),
-            -interval_bounds(np.zeros(()), resolution, rounding)[0],
-        )
+        law = self.distribution(**usual | parameters)
+        below = -interval_bounds(np.zeros(()), resolution, rounding)[0]
         least = -math.inf if minimum is None else minimum - (0.5 if self.support == "count" else float(below))
         if weight is None:
             high, middle, low = self.exceeded(law, least, np.array([0.25, 0.5, 0.75]))

@@ -157,10 +157,8 @@ class SelectionFit(Fit):
             return np.unique(np.concatenate([[low], inner[inner > low + step / 2], [high]]))
         if not step:
             return np.linspace(low, high, most + 1)
-        start, width = (
-            values.upper[0] + 0.5 * counts - step,
-            step * np.ceil((high - low) / step / most - 1e-9),
-        )
+        start = values.upper[0] + 0.5 * counts - step
+        width = step * np.ceil((high - low) / step / most - 1e-9)
         return np.append(low, start + width * np.arange(1, np.ceil((high - start) / width - 1e-9) + 1))
 
     @cached_property

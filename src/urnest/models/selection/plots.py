@@ -61,10 +61,8 @@ def weight(fit: SelectionFit) -> Figure:
 def ridge(fit: SelectionFit) -> Figure:
     """Posterior draws against the share selected. A long ridge means that the data confuse the two."""
     figure, axes = new_figure()
-    name, picked = (
-        next(iter(fit.model.parameters)),
-        fit.spaced_draws(min(1000, fit.posterior["selected"].size)),
-    )
+    name = next(iter(fit.model.parameters))
+    picked = fit.spaced_draws(min(1000, fit.posterior["selected"].size))
     axes.plot(
         *(fit.posterior[each].values[picked] for each in ("selected", name)), ".", color=BLUE, alpha=0.3
     )

@@ -111,11 +111,8 @@ class Values:
 
     @classmethod
     def of(cls, data: xr.Dataset, support: Support) -> Self:
-        options, resolution, frequency = (
-            data.attrs["options"],
-            data.attrs["resolution"],
-            data["frequency"].values,
-        )
+        options, resolution = data.attrs["options"], data.attrs["resolution"]
+        frequency = data["frequency"].values
         values, places = np.unique(data["value"].values[frequency > 0], return_inverse=True)
         counts = np.bincount(places, frequency[frequency > 0]).astype(float)
         lower, upper = interval_bounds(values, resolution, options["rounding"])

@@ -37,10 +37,8 @@ def read_spells(columns: Columns, options: dict[str, Any]) -> xr.Dataset:
         lower, upper = _read_intervals(columns, options)
         resolution, last = 0.0, np.where(np.isfinite(upper), upper, lower)
     else:
-        last, happened = (
-            read_times(columns, time),
-            read_events(columns, options["event"], options["event_value"]),
-        )
+        last = read_times(columns, time)
+        happened = read_events(columns, options["event"], options["event_value"])
         resolution = recognise_resolution(last, happened, frequency) if resolution is None else resolution
         lower, upper = event_bounds(columns, time, last, happened, resolution, options["rounding"])
     entry = np.zeros(len(columns))
