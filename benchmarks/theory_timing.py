@@ -12,8 +12,8 @@ import time
 import numpy as np
 
 import urnest as un
+from benchmarks.studies import DOCS
 from benchmarks.theory_figures import MIXTURES
-from tests.oracles.tails import log_ratio_mass
 
 PAIRS = {"first": "first", "second": "second"}
 
@@ -25,6 +25,9 @@ def timed(function, *arguments, **options):
 
 def accuracy(seeds=range(10)):
     """Six pairs, against every partition of them."""
+    sys.path.append(str(DOCS.parent / "tests"))
+    from oracles.tails import log_ratio_mass
+
     table = un.PairedExponential().simulate(6, ratio=1.0, seed=1)
     for spread, radius, error in (0.3, 8, 0.1), (0.05, 9, 0.3):
         model = un.PairedExponential(un.LogNormal(0, spread), un.DirichletProcess(1, un.Gamma(2, 2)))

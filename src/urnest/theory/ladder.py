@@ -94,10 +94,13 @@ class Ladder:
 
     def _next_window(self) -> Window:
         """Keep the pull on the latest draws, and add enough to move them one stride."""
-        _, middle, spread = self._standing()
-        target, stiffness = self.windows[-1].spring
-        pull = stiffness * max(target - middle, 0.0)
+        reached, middle, spread = self._standing()
+        (shift, jacobian, (target, stiffness)), pull = self.windows[-1], 0.0
         if stiffness:
+            # The last spring pulled along another tangent. Far out, a few percent of a pull are many strides.
+            before = progresses(self._sector, shift + self._latest @ jacobian.T)
+            slope = np.cov(before, reached)[0, 1] / reached.var(ddof=1) if spread else 1.0
+            pull = stiffness * max(target - float(np.median(before)), 0.0) * slope
             # A few correlated draws measure the spread poorly, so it changes by degrees.
             earlier = stiffness**-0.5 / _SLACK
             spread = earlier * float(np.clip(spread / earlier, 0.3, 3.0)) ** 0.4

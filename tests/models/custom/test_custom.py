@@ -153,7 +153,7 @@ def test_a_custom_family_is_rounded_cut_off_and_reported_like_any_other(tmp_path
         FEW[["dose"]] + 2, resolution=0, minimum=0.5, **QUICK
     )
     law = stats.gamma(exact.posterior["shape"].values[0, 0], scale=1 / exact.posterior["rate"].values[0, 0])
-    assert exact.log_likelihood()[0].values == pytest.approx(
+    assert exact.log_likelihood()[0, 0].values == pytest.approx(
         law.logpdf(FEW["dose"] + 2) - law.logsf(0.5), abs=1e-4
     )
     fit.save(tmp_path / "fit.nc")
