@@ -62,8 +62,8 @@ def retuned(tuning: Tuning, draws: Draws, slow: int, rows: tuple[int, int], enta
     # A trajectory should cross the widest entry of theta, which may be several of its scales wide.
     widths = (draws["theta"].std(axis=0) / scales)[: scales.size - slow]
     width = np.quantile(widths, 0.9, method="higher") if widths.size else 1.0
-    # Along a ridge a short stage understates the width. What compression leaves of theta lies on one.
-    ridge = entangled and (width > 1.3 or (rows[0] < rows[1] and widths.size > 0))
+    # Along a ridge a short stage understates the width. Beside slow entries, the fast ones lie on one.
+    ridge = entangled and (width > 1.3 or 0 < slow < scales.size)
     length = max(3.5 * width, 6.0) if ridge else 1.7 * max(width, 1.25)
     leaps = np.clip(np.array([length, 1.6]) / tuning.step, 2, (24 if entangled else 12, 8))
     return tuning._replace(

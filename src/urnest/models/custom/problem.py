@@ -94,6 +94,7 @@ class CustomProblem:
         if not _FEWEST_COMPRESSED <= self.counts.size <= _MOST_COMPRESSED:
             return None
         # The choice depends on the key alone, so chains can share it in any order.
+        fineness = 1.5 ** max(round(math.log(fineness, 1.5)), 0)
         spacing = _REGION * self.scales * math.sqrt(self.size / min(self.size, _CLIMBED_ROWS))
         key = tuple(np.rint((thetas.mean(axis=0) - self._anchor[0]) / spacing)), fineness
         with _choosing:
