@@ -45,7 +45,7 @@ URNS = {
     "exponent 2 (meets C2)": un.PowerUrn(4, 2),
     "exponent 1/2 (breaks C2)": un.PowerUrn(1, 0.5),
 }
-MIXTURE_SIZES, MIXTURE_REPLICATES = (100, 300, 1000), 3
+MIXTURE_SIZES, MIXTURE_REPLICATES = (100, 300, 1000), 5
 
 
 class Selection(NamedTuple):
@@ -79,7 +79,6 @@ def mixture_rows(run):
                 example.truth,
                 sizes=MIXTURE_SIZES,
                 replicates=MIXTURE_REPLICATES,
-                options={"chains": 2, "draws": 500},
                 radius=example.radius,
             )
             yield run(study, f"{name}-{place}").measures.assign(example=name, urn=label)
