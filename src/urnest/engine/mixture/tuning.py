@@ -66,6 +66,8 @@ def retuned(tuning: Tuning, draws: Draws, slow: int, rows: tuple[int, int], enta
     ridge = entangled and (width > 1.3 or 0 < slow < scales.size)
     length = max(3.5 * width, 6.0) if ridge else 1.7 * max(width, 1.25)
     leaps = np.clip(np.array([length, 1.6]) / tuning.step, 2, (24 if entangled else 12, 8))
+    # How many rounds cost as much as a pass over all the rows. Past a few, each further one gains less.
+    rounds = rows[1] / rows[0] / (leaps[0] / 2 + 5)
     return tuning._replace(
         scales=scales,
         leaps=leaps,
@@ -75,6 +77,5 @@ def retuned(tuning: Tuning, draws: Draws, slow: int, rows: tuple[int, int], enta
         stirring=1.0 if entangled else 0.08 if striding and cells > 10 * _MANY_CELLS else 0.13,
         striding=striding,
         acceptance=0.8 if entangled else 0.9,
-        # Between two passes over all the rows, spend about as long on the working ones.
-        rounds=round(np.clip(rows[1] / rows[0] / (leaps[0] / 2 + 5), 1, 10)) if entangled else 1,
+        rounds=round(np.clip(min(rounds, 2.5 * math.sqrt(rounds)), 1, 40)) if entangled else 1,
     )

@@ -88,8 +88,8 @@ class MetaSampler:
         counts = np.bincount(
             np.searchsorted(self._edges, self._z, "right") - 1, self._sizes, self._edges.size
         )
-        # Moving theta costs a tail for every study, and moving the curve alone does not. No ladder is needed.
-        effort = Effort(rounds=2, curve_moves=10, carries=1, theta_moves=3 + self._origin.size, easy=np.inf)
+        # Moving theta costs a tail for every study, and moving the curve alone does not.
+        effort = Effort(rounds=2, curve_moves=10, carries=1, theta_moves=3 + self._origin.size, easy=200.0)
         return CurveChain(self._posterior, self._curves, self._edges, counts.astype(float), effort, rng)
 
     def posterior(self, draws: Draws) -> xr.Dataset:
