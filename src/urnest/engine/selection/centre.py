@@ -134,6 +134,15 @@ def find_centre(given: Given, target: Target, power: float, centre: Floats) -> N
 
 
 @kernel
+def find_root(given: Given, root: Floats) -> None:
+    """The Cholesky factor of theta's spread, as the last climb estimated it."""
+    for row in range(root.shape[0]):
+        for column in range(row + 1):
+            rest = given.inverse[row, column] - vector.dot(root[row, :column], root[column, :column])
+            root[row, column] = rest / root[column, column] if column < row else math.sqrt(max(rest, 0.01))
+
+
+@kernel
 def _learn_curvature(inverse: Floats, step: Floats, change: Floats, image: Floats) -> None:
     along = vector.dot(step, change)
     if not along > 0:

@@ -17,7 +17,7 @@ from urnest.engine import laws, vector
 from urnest.engine.jit import Floats, Integers, entry, kernel
 from urnest.engine.records import refer
 from urnest.engine.runner import Draws
-from urnest.engine.selection.centre import Given, find_centre, new_given, set_curve
+from urnest.engine.selection.centre import Given, find_centre, find_root, new_given, set_curve
 from urnest.engine.selection.curve_moves import (
     Walker,
     carry,
@@ -73,6 +73,7 @@ def _walk(ladder: _Ladder, rung: int, walker: Walker, given: Given, target: Targ
         move_curve(walker, given, target, past, power, ladder.effort.curve_moves, rng)
         set_curve(given, walker.levels)
     find_centre(given, target, power, walker.centre)
+    find_root(given, walker.root)
     for _ in range(ladder.effort.carries if walker.curves.chances[-1] > 0 else 0):
         carry(walker, given, target, past, power, rng)
     set_curve(given, walker.levels)

@@ -1,7 +1,7 @@
 """Moves on theta and on the numbers behind a curve.
 
-A *carried* move also shifts theta by as much as the peak of its density shifts. That nearly sums
-theta out, so that one move can cross from no selection to a steep curve with a distant theta.
+A *carried* move also shifts and stretches theta as the peak and the spread of its density change. That
+nearly sums theta out, so that one move can cross from no selection to a steep curve with a distant theta.
 """
 
 from __future__ import annotations
@@ -14,7 +14,7 @@ from numpy.random import Generator
 
 from urnest.engine import laws, vector
 from urnest.engine.jit import Floats, Integers, kernel
-from urnest.engine.selection.centre import Given, evaluate, find_centre, set_curve
+from urnest.engine.selection.centre import Given, evaluate, find_centre, find_root, set_curve
 from urnest.engine.selection.curve_proposals import propose, rescale
 from urnest.engine.selection.curves import MASS, Curves, draw_curve
 from urnest.engine.selection.target import Target, log_plan, mix, survival, weighted_logs
@@ -28,11 +28,13 @@ class Walker(NamedTuple):
     numbers: Floats  # (slot + 1, 5)
     position: Floats
     centre: Floats
+    root: Floats  # of the covariance around the centre
     levels: Floats
     terms: Floats  # the logs of prod f, prod w, the plan and theta's prior
     trial_numbers: Floats
     trial_position: Floats
     trial_centre: Floats
+    trial_root: Floats
     trial_levels: Floats
     order: Integers
     table: Floats  # survival at every edge
@@ -47,6 +49,7 @@ def new_walker(curves: Curves, counts: Floats, size: int, groups: int) -> Walker
         "numbers": (curves.chances.size, MASS + 1),
         "position": (size,),
         "centre": (size,),
+        "root": (size, size),
         "levels": counts.shape,
     }
     state: Any = {
@@ -115,6 +118,21 @@ def move_curve(
 
 
 @kernel
+def _standardise(walker: Walker, scores: Floats) -> None:
+    """The position's standard scores, by the centre and spread that go with the curve."""
+    for index in range(scores.size):
+        row, distance = walker.root[index], walker.position[index] - walker.centre[index]
+        scores[index] = (distance - vector.dot(row[:index], scores)) / row[index]
+
+
+@kernel
+def _place(scores: Floats, centre: Floats, root: Floats) -> None:
+    """Turn standard scores into a position."""
+    for index in range(scores.size - 1, -1, -1):
+        scores[index] = centre[index] + vector.dot(root[index, : index + 1], scores)
+
+
+@kernel
 def carry(walker: Walker, given: Given, target: Target, past: Floats, power: float, rng: Generator) -> None:
     """Move the curve, and theta with it."""
     terms, position = walker.terms, walker.trial_position
@@ -124,14 +142,18 @@ def carry(walker: Walker, given: Given, target: Target, past: Floats, power: flo
     weights = weighted_logs(walker.counts, walker.trial_levels)
     set_curve(given, walker.trial_levels)
     find_centre(given, target, power, walker.trial_centre)
+    find_root(given, walker.trial_root)
+    _standardise(walker, position)
+    _place(position, walker.trial_centre, walker.trial_root)
     for index in range(position.size):
-        position[index] = walker.position[index] + walker.trial_centre[index] - walker.centre[index]
+        ratio += math.log(walker.trial_root[index, index] / walker.root[index, index])
     density, prior = evaluate(given, target, position)
     plan = log_plan(target, given.selected)
     if laws.accept(ratio + prior - terms[_PRIOR] + power * (density + weights + plan - log_fit(walker)), rng):
         _take_curve(walker, weights, plan)
         vector.copy(walker.position, position)
         vector.copy(walker.centre, walker.trial_centre)
+        vector.copy(walker.root.reshape(-1), walker.trial_root.reshape(-1))
         terms[_DENSITY], terms[_PRIOR] = density, prior
 
 
@@ -139,11 +161,10 @@ def carry(walker: Walker, given: Given, target: Target, past: Floats, power: flo
 def move_theta(walker: Walker, given: Given, target: Target, power: float, rng: Generator) -> None:
     """Move theta alone. ``given`` must hold the current curve."""
     terms, position, spread, ratio = walker.terms, walker.trial_position, 1 / math.sqrt(power), 0.0
-    vector.copy(position, walker.position)
+    _standardise(walker, position)
     if rng.random() < 0.6:
         # This keeps a t distribution around the centre in place, as a normal one with a random scale.
         # So it is accepted in any dimension, and also far out, where selection makes theta's spread wider.
-        vector.add_scaled(position, -1.0, walker.centre)
         before, chi_square = _FREEDOM + power * vector.dot(position, position), 0.0
         for _ in range(_FREEDOM + position.size):
             chi_square += rng.standard_normal() ** 2
@@ -153,10 +174,10 @@ def move_theta(walker: Walker, given: Given, target: Target, power: float, rng: 
             position[index] = stay * position[index] + spread * rng.standard_normal()
         after = _FREEDOM + power * vector.dot(position, position)
         ratio = 0.5 * (_FREEDOM + position.size) * math.log(after / before)
-        vector.add_scaled(position, 1.0, walker.centre)
     else:
         index = laws.pick(min(position.size, 2) if rng.random() < 0.5 else position.size, rng)
         position[index] += spread * laws.log_uniform(0.7, 4.0, rng) * rng.standard_normal()
+    _place(position, walker.centre, walker.root)
     density, prior = evaluate(given, target, position)
     plan = log_plan(target, given.selected)
     ratio += prior - terms[_PRIOR] + power * (density + plan - terms[_DENSITY] - terms[_PLAN])
