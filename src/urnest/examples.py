@@ -1,7 +1,5 @@
 """Small published data sets."""
 
-from __future__ import annotations
-
 import itertools
 
 import pandas as pd

@@ -35,7 +35,7 @@ def load(path: Target, *, model: Model | None = None) -> Fit:
         fit.command, fit.version = record["command"], record["version"]
         if record["sensitivity"] is not None:
             fit.known_sensitivity = pd.DataFrame(record["sensitivity"])
-    except (DataError, MemoryError):
+    except DataError, MemoryError:
         raise
     except Exception as error:  # HDF5 reports damage in many ways
         raise DataError(

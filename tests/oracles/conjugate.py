@@ -37,7 +37,7 @@ class Sampler:
         return IndependentDraws(rng, *exact(self.data["value"].values, self.data.attrs["se"], self.prior))
 
     def posterior(self, draws):
-        return xr.Dataset({"mean": (("chain", "draw", "label"), draws["mean"])}, self.data.coords)
+        return xr.Dataset({"mean": (("chain", "draw", "group"), draws["mean"])}, self.data.coords)
 
     def nuisance(self, draws):
         return xr.Dataset()
@@ -61,5 +61,5 @@ class Means(Model):
 
     def fit(self, labels, value, se, **sampling):
         values = np.full(len(labels), float(value))
-        data = xr.Dataset({"value": ("label", values)}, {"label": labels}, {"se": se})
+        data = xr.Dataset({"value": ("group", values)}, {"group": labels}, {"se": se})
         return self.sample(data, **{"seed": 1} | sampling)

@@ -44,7 +44,7 @@ def test_labels_come_back_as_they_were(tmp_path, labels):
     loaded = un.load(tmp_path / "fit.nc", model=MODEL)
     xr.testing.assert_identical(loaded.posterior, fit.posterior)
     xr.testing.assert_identical(loaded.data, fit.data)
-    assert repr(loaded.data["label"].values) == repr(fit.data["label"].values)
+    assert repr(loaded.data["group"].values) == repr(fit.data["group"].values)
 
 
 def test_arviz_opens_it(path):

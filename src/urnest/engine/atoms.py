@@ -9,8 +9,6 @@ of K atoms then has prior density proportional to
 with h the base density. With n units the error in total variation is about n cutoff for each cluster.
 """
 
-from __future__ import annotations
-
 import math
 from typing import NamedTuple
 

@@ -16,8 +16,6 @@ new model compiles only its own few lines. Inside a method, ``self`` is a refere
     binding = Binding(SHAPE, Square(2.0))        # keep it alive while kernels use binding.addresses
 """
 
-from __future__ import annotations
-
 import threading
 from functools import cache
 from hashlib import sha256

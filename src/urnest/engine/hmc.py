@@ -4,8 +4,6 @@ A trajectory is reversible and keeps volume whatever force drives it, so the for
 approximation. The caller accepts or refuses the end point under the exact density.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from typing import Any, NamedTuple

@@ -1,7 +1,5 @@
 """The concentration and the base measure of an urn, and their updates when they are learned."""
 
-from __future__ import annotations
-
 import math
 from typing import NamedTuple
 

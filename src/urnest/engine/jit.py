@@ -5,8 +5,6 @@ which are cached on disk. Kernels never allocate, so Numba's reference counting 
 the time to compile them and makes records of arrays cheap to pass.
 """
 
-from __future__ import annotations
-
 import hashlib
 import inspect
 import sys
@@ -15,7 +13,7 @@ from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from types import FunctionType, ModuleType
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numpy as np
@@ -27,7 +25,6 @@ from urnest.engine.linking import LinkOnly
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Full fastmath would reassociate away the rounding tricks in `vector`, and assume no infinities.
 OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract"}, "_nrt": False}
@@ -35,29 +32,29 @@ CALLED: dict[str, Any] = OPTIONS | {"no_cfunc_wrapper": True}  # for what is nev
 _INNER = CALLED | {"pipeline_class": LinkOnly}
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function wherever a kernel calls it. Called from Python, it runs as Python."""
     return register_jitable(**_INNER)(function)
 
 
-def inlined(function: Function) -> Function:
+def inlined[Function: Callable[..., Any]](function: Function) -> Function:
     """A ``kernel`` for the inside of a loop, where a call would prevent vectorising."""
     return register_jitable(**_INNER, forceinline=True)(function)
 
 
-def spliced(function: Function) -> Function:
+def spliced[Function: Callable[..., Any]](function: Function) -> Function:
     """A ``kernel`` with one caller that only directs others. Numba compiles all that a function calls
     over again with it, so leaving out a level saves seconds.
     """
     return numba.njit(**OPTIONS, inline="always")(function)
 
 
-def summing(function: Function) -> Function:
+def summing[Function: Callable[..., Any]](function: Function) -> Function:
     """A ``kernel`` whose sums may be reordered, which lets them vectorise."""
     return register_jitable(**_INNER | {"fastmath": {"contract", "reassoc", "nsz"}})(function)
 
 
-def entry(function: Function) -> Function:
+def entry[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function for Python to call without the GIL, once per machine."""
     options: dict[str, Any] = CALLED | {"_nrt": True}  # unpacking a random generator needs the runtime
     return cast(Function, numba.njit(**options, nogil=True, cache=True)(stamped(function)))

@@ -4,8 +4,6 @@ A *law* is an array (kind, first, second, third). It describes a number's *free*
 a positive number, the logit of a share, and otherwise the number itself. Densities include the Jacobian.
 """
 
-from __future__ import annotations
-
 import math
 from typing import Any
 

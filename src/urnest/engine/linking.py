@@ -4,8 +4,6 @@ Numba optimises each function together with all that it calls, and makes machine
 sampler several calls deep, that repeats most of the work at each level, and Python never calls those levels.
 """
 
-from __future__ import annotations
-
 from typing import Any
 
 from numba.core.codegen import JITCodeLibrary

@@ -5,17 +5,13 @@ to pass and slower to compile. A reference is one word, and reads a field only w
 read inside a loop is read again on every turn, so bind arrays to local names before a hot loop.
 """
 
-from __future__ import annotations
-
-from typing import Any, TypeVar
+from typing import Any
 
 from numba import types
 from numba.core import cgutils
 from numba.core.imputils import impl_ret_borrowed, lower_getattr_generic
 from numba.core.typing.templates import AttributeTemplate, infer_getattr
 from numba.extending import intrinsic, models, register_model
-
-Record = TypeVar("Record")
 
 
 class Reference(types.Type):

@@ -3,8 +3,6 @@
 How the work is cut up depends on the clock, but never what is drawn: one seed gives one result.
 """
 
-from __future__ import annotations
-
 import math
 import os
 import sys
@@ -133,7 +131,7 @@ class _Crew(ExitStack):
         self._show = self.enter_context(_bar(sys.stderr.isatty() if progress is None else progress))
         if progress is not False:
             self.enter_context(on_compiling(_announce_compiling))
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        cores = os.process_cpu_count() or 1
         self._executor = executor or self.enter_context(ThreadPoolExecutor(min(chains, cores)))
         self.callback(self._stopped.set)
 

@@ -5,8 +5,6 @@ so a loop over them runs several times faster, and they are accurate to a few un
 They saturate rather than return infinities.
 """
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

@@ -1,7 +1,5 @@
 """One replicate: draw a truth, simulate, fit, and keep a few numbers."""
 
-from __future__ import annotations
-
 import inspect
 import math
 from collections.abc import Callable, Mapping
@@ -134,7 +132,7 @@ def true_point(fit: Fit, truth: Mapping[str, Any]) -> xr.Dataset:
             stated = {str(label): part for label, part in value.items()}
             value = [stated[label] for label in (labels if set(labels) <= stated.keys() else stated)]
         if value is not None and variable.size:
-            values = np.hstack([value] if np.isscalar(value) else value)
+            values = np.array([value]) if np.isscalar(value) else np.hstack(value)
             variable.values[0, 0] = (
                 values.reshape(variable.shape[2:]) if values.size == variable.size else np.nan
             )

@@ -1,7 +1,5 @@
 """A folder with a JSON file for each finished replicate, and one that says whose they are."""
 
-from __future__ import annotations
-
 import dataclasses
 import hashlib
 import json
@@ -54,7 +52,7 @@ class Store:
 def _read(path: Path) -> dict[str, Any] | None:
     try:
         found = json.loads(path.read_bytes())
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None
     return found if isinstance(found, dict) else None
 

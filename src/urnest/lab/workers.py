@@ -1,7 +1,5 @@
 """Share replicates among workers, and outlive those that die."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, Executor, as_completed

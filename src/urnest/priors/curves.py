@@ -1,7 +1,5 @@
 """Priors on the chance w that a value is observed, other than the Dirichlet process."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Self

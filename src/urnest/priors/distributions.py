@@ -3,8 +3,6 @@
 A parameter of a base measure may itself be a distribution, and is then learned from the data.
 """
 
-from __future__ import annotations
-
 from abc import abstractmethod
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, ClassVar, Self

@@ -1,7 +1,5 @@
 """Parametric laws for the latent values, to compare a fit against. They are the urn's two extremes."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Self
 

@@ -1,7 +1,5 @@
 """Priors on the size N of a population. A distribution such as ``LogNormal`` serves too, at whole numbers."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass, replace
 from typing import Self

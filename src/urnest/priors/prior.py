@@ -1,7 +1,5 @@
 """What all priors share."""
 
-from __future__ import annotations
-
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, fields

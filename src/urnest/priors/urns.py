@@ -5,8 +5,6 @@ uniformly (Ishwaran 1998, equation 3). A base of ``None`` asks for the model's d
 distributions is the base of a vector with independent entries.
 """
 
-from __future__ import annotations
-
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -75,7 +73,7 @@ class PolyaUrn(Prior):
         source = np.where(fresh, order, (rng.random(n) * order).astype(int))
         while not fresh[source].all():
             source = source[source]
-        values = np.column_stack([part.sample(fresh.sum(), rng) for part in urn.bases]).astype(float)
+        values = np.column_stack([part.sample(int(fresh.sum()), rng) for part in urn.bases]).astype(float)
         values = values[np.cumsum(fresh)[source] - 1]
         return values if len(urn.bases) > 1 else values[:, 0]
 

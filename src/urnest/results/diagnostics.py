@@ -1,7 +1,5 @@
 """Summaries of draws, and the rule that says when there are enough."""
 
-from __future__ import annotations
-
 import numpy as np
 import pandas as pd
 import xarray as xr

@@ -1,7 +1,5 @@
 """Tell whether a value that may hold a user's functions has changed, even between processes."""
 
-from __future__ import annotations
-
 import dataclasses
 import hashlib
 import inspect

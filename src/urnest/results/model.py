@@ -1,7 +1,5 @@
 """What a fit needs from a model, and the one path from checked data to a fit."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from concurrent.futures import Executor
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Record the arguments of a call to ``fit``."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """What can be wrong with a fit."""
 
-from __future__ import annotations
-
 from typing import Literal, NamedTuple
 
 import xarray as xr

@@ -3,8 +3,9 @@
 import os
 import secrets
 import shutil
+import stat
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from urnest.errors import DataError
@@ -33,8 +34,9 @@ def replacing(path: Target) -> Iterator[Path]:
 def _draft(path: Target) -> Iterator[tuple[Path, Path]]:
     try:
         target = Path(path).expanduser().resolve()
-        if target.exists():
-            if not target.is_file():
+        # Unlike exists(), stat() reports a name that can never be written.
+        with suppress(FileNotFoundError):
+            if not stat.S_ISREG(target.stat().st_mode):
                 raise DataError(f"{path} is a folder or a device. Give the name of a file.")
             if was_read(target):
                 raise DataError(f"{path} is the input, and would be lost. Choose another name.")

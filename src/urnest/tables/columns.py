@@ -6,7 +6,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Mapping
 from os import PathLike
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,7 @@ from urnest.errors import DataError, listed
 from urnest.tables.reading import read_file
 from urnest.tables.tabulating import FileTable
 
-Table: TypeAlias = pd.DataFrame | Mapping[Any, Any] | str | PathLike[str] | FileTable
+type Table = pd.DataFrame | Mapping[Any, Any] | str | PathLike[str] | FileTable
 
 ROWS_NAMED = 10
 LARGEST_COUNT = 2**53
@@ -36,7 +36,7 @@ def as_number(value: Any) -> float:
         value = TRUTH.get(value.strip().casefold(), value)
     try:
         return float(value)
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         return np.nan
 
 
@@ -113,13 +113,13 @@ class Columns:
         """The table's own spelling of a column's name."""
         return self.names[self._position(name)]
 
-    def select(self, mask: np.ndarray) -> "Columns":
+    def select(self, mask: np.ndarray) -> Columns:
         """The rows where `mask` holds. Errors still number them as the input does."""
         chosen = copy.copy(self)
         chosen._kept = self._keep(np.arange(len(self._frame)))[mask]
         return chosen
 
-    def complete(self, names: Iterable[Any], *, drop_missing: bool, labels: Iterable[Any] = ()) -> "Columns":
+    def complete(self, names: Iterable[Any], *, drop_missing: bool, labels: Iterable[Any] = ()) -> Columns:
         """Refuse or drop the rows with a blank in these columns, or in the label columns `labels`."""
         labels = [name for name in labels if name is not None]
         incomplete = np.zeros(len(self), dtype=bool)

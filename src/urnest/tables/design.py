@@ -8,7 +8,7 @@ import itertools
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,9 +17,9 @@ from urnest.errors import DataError
 from urnest.tables import transforms
 from urnest.tables.columns import Columns, as_number, listing, look_alikes
 
-Formula: TypeAlias = str | Sequence[str] | None
+type Formula = str | Sequence[str] | None
 # A variable is a dict: its "name", its expression's "tree", and a factor's "levels", reference first.
-Variable: TypeAlias = dict[str, Any]
+type Variable = dict[str, Any]
 
 MOST_COVARIATES = 500
 COLLINEAR = 1e-7  # the share of a covariate's spread that the earlier ones must leave unexplained

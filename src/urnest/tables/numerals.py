@@ -28,7 +28,7 @@ class Numerals:
     blank: np.ndarray
 
     @classmethod
-    def of(cls, values: np.ndarray) -> "Numerals":
+    def of(cls, values: np.ndarray) -> Numerals:
         readings = np.fromiter(map(_readings, values), dtype=(np.float64, 2), count=len(values))
         blank = np.fromiter((value in NOT_AVAILABLE for value in values), dtype=bool, count=len(values))
         return cls(readings[:, 0], readings[:, 1], blank)

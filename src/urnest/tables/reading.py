@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from os import PathLike
 from pathlib import Path
-from typing import BinaryIO, TypeAlias
+from typing import BinaryIO
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,7 @@ from urnest.tables.grid import Grid, decode, split
 from urnest.tables.tabulating import MARKS, FileTable, tabulate
 from urnest.tables.typed import TYPED_FORMATS, read_typed
 
-Source: TypeAlias = str | PathLike[str] | BinaryIO
+type Source = str | PathLike[str] | BinaryIO
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xls")
 _INPUTS: set[tuple[int, int, int]] = set()

@@ -16,7 +16,7 @@ def read_typed(suffix: str, data: bytes) -> FileTable:
     kind, reader = TYPED_FORMATS[suffix]
     try:
         frame, value_labels = reader(io.BytesIO(data))
-    except (DataError, MemoryError):
+    except DataError, MemoryError:
         raise
     except Exception as error:  # each library has its own kinds
         raise DataError(

@@ -1,7 +1,5 @@
 """Join the draws from a row of overlapping windows into the mass of what the last one reaches."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from typing import NamedTuple

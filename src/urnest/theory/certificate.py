@@ -1,7 +1,5 @@
 """Whether a consistency theorem covers a model's priors, condition by condition."""
 
-from __future__ import annotations
-
 import html
 import math
 import textwrap

@@ -1,7 +1,5 @@
 """What the papers' tests and distances share."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from numbers import Real

@@ -1,7 +1,5 @@
 """The conditions of Ishwaran (1998), Theorem 3, that all mixtures share."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable
 
@@ -70,7 +68,7 @@ def _apparent_order(urn: PolyaUrn) -> str:
         return ""
     try:
         power = math.log10(urn.new(10**6) / urn.new(10**5))
-    except (ArithmeticError, LookupError, ValueError):  # it need be defined only as far as the data go
+    except ArithmeticError, LookupError, ValueError:  # it need be defined only as far as the data go
         return ""
     return f" From i = 100,000 to 1,000,000 they behave like i^{power:.2f}; the boundary is i^-1."
 

@@ -1,7 +1,5 @@
 """A row of windows that leads from the posterior to the tail, through one sector."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace

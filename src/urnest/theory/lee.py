@@ -1,7 +1,5 @@
 """The conditions of Lee (2001), Theorems 1 to 3."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable
 from typing import Any, NamedTuple

@@ -1,7 +1,5 @@
 """The posterior mass outside a ball, however small, by umbrella sampling."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from concurrent.futures import Executor, ThreadPoolExecutor
@@ -74,7 +72,7 @@ def tail_mass(
     return TailMass(*_total(arrived), "windows")
 
 
-def _count(outside: Floats) -> TailMass:
+def _count(outside: np.ndarray) -> TailMass:
     share = float(outside.mean())
     # Were every draw outside, the error would still be about one draw's worth.
     error = float(array_stats.mcse(outside.astype(float), method="mean")) if share < 1 else 1 / outside.size

@@ -1,7 +1,5 @@
 """What each distribution declares about its tails."""
 
-from __future__ import annotations
-
 import math
 from typing import Any, NamedTuple
 

@@ -11,8 +11,6 @@ Inside a window x is linearised in theta. That leaves U some known function of t
 estimate needs, and spares the kernel from knowing any model's coordinates.
 """
 
-from __future__ import annotations
-
 import math
 from typing import Any, NamedTuple
 

@@ -7,8 +7,6 @@ among the clusters founded before it, in proportion to weight. The prior on the 
 form as under a Dirichlet process, so the two share their trajectory. Nothing is cut off.
 """
 
-from __future__ import annotations
-
 from typing import Any
 
 from numpy.random import Generator

@@ -1,7 +1,5 @@
 """A mixture chain: its storage, its growth and its tuning."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

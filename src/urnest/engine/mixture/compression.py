@@ -9,8 +9,6 @@ A unit's position is log sum_j exp(offset_j + x_j'slow) over its terms j. A *poi
 plus a fixed shift, on one of the functions, with a weight.
 """
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The terms of the log posterior."""
 
-from __future__ import annotations
-
 import math
 from typing import Any
 

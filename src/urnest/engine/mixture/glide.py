@@ -11,8 +11,6 @@ score under the base.
 A position is: the fast entries of theta; the base's mean and log sd; the locations; the log weights.
 """
 
-from __future__ import annotations
-
 import math
 from typing import Any
 

@@ -4,8 +4,6 @@ Light atoms are the majority. Left in place, they would pin the concentration an
 present values.
 """
 
-from __future__ import annotations
-
 import math
 from typing import Any
 

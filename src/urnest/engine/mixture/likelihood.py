@@ -1,7 +1,5 @@
 """What the mixture samplers need from a model."""
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple, Protocol
 
 from numba.core.types import UniTuple

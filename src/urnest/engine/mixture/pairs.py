@@ -4,8 +4,6 @@ Each keeps the pair's total weight. One atom is picked by weight and its partner
 pair's proposed locations are written in the last two spare places.
 """
 
-from __future__ import annotations
-
 import math
 from typing import Any
 

@@ -5,8 +5,6 @@ inner theta. Its kernel is the inner kernel integrated over the law by the trape
 are even in the signed root of the law's deviance, which for a normal law is the standard score.
 """
 
-from __future__ import annotations
-
 import math
 from typing import Any, NamedTuple
 

@@ -1,7 +1,5 @@
 """Under compression, move the entries of theta that decide where the units stand on the grid."""
 
-from __future__ import annotations
-
 import math
 from typing import Any
 

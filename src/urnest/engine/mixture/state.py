@@ -1,7 +1,5 @@
 """The records that a mixture chain works on. Kernels take a reference to one ``Sampler``."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -4,8 +4,6 @@ Its force sees a coarse copy of the mixing distribution, with the atoms pooled i
 kernel, and so costs a fraction of the joint trajectory's.
 """
 
-from __future__ import annotations
-
 import math
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The order of the moves, and the loop that records draws."""
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 from numpy.random import Generator

@@ -1,7 +1,5 @@
 """How a stage of warm-up sets the scales and the effort of the moves. Steps adapt inside the kernels."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

@@ -1,7 +1,5 @@
 """What one draw of theta and the atoms says about each row."""
 
-from __future__ import annotations
-
 import numpy as np
 from numpy.random import Generator
 

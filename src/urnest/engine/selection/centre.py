@@ -3,8 +3,6 @@
 Theta is ``anchor + factor @ position``, so that a position's spread given w is about 1 in each direction.
 """
 
-from __future__ import annotations
-
 import math
 from typing import NamedTuple
 

@@ -4,8 +4,6 @@ Quite different curves can fit a large sample equally well. So a chain is a ladd
 likelihood raised to falling powers, down to the worth of a few hundred values, and that trade places.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from typing import NamedTuple

@@ -4,8 +4,6 @@ A *carried* move also shifts and stretches theta as the peak and the spread of i
 nearly sums theta out, so that one move can cross from no selection to a steep curve with a distant theta.
 """
 
-from __future__ import annotations
-
 import math
 from typing import Any, NamedTuple
 

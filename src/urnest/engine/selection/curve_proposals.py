@@ -3,8 +3,6 @@
 Numbers that are not in use are drawn afresh when they come into use.
 """
 
-from __future__ import annotations
-
 import math
 
 from numpy.random import Generator

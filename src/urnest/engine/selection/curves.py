@@ -6,8 +6,6 @@ gives its mass. One more switch may turn all slots off, and then w = 1.
 The curve has one level in each of some fixed cells, and is scaled to 1 in the last.
 """
 
-from __future__ import annotations
-
 import math
 from typing import NamedTuple
 

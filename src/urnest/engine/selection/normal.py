@@ -1,7 +1,5 @@
 """The normal tail, as arithmetic that vectorises."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

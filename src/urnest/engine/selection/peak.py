@@ -1,7 +1,5 @@
 """Where chains start: the peak of the posterior without selection, and its curvature."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np

@@ -4,8 +4,6 @@ Given v, a prior p(N) leaves the factor sum_N p(N) C(N, n) (1 - v)^(N - n). That
 N p(N), over N - n negative binomial. The mean's logarithm is a smooth function of logit v, and is tabulated.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 import numpy as np

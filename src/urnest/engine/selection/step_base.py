@@ -4,8 +4,6 @@ Given all the atoms they could hardly move, as the dust pins them down. So they 
 alone, the dust is drawn afresh from the new base, and the likelihood has the last word.
 """
 
-from __future__ import annotations
-
 from numpy.random import Generator
 
 from urnest.engine import laws, vector

@@ -1,7 +1,5 @@
 """A chain for Lee's (2001) prior on w."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple

@@ -11,8 +11,6 @@ nearly the number's square root, whose spread is a half however heavy the atom:
 ``reach`` is the tail plus an offset. The sum of the squared roots is free, and is held near n.
 """
 
-from __future__ import annotations
-
 import math
 
 from numpy.random import Generator

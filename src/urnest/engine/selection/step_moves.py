@@ -4,8 +4,6 @@ Most atoms are dust that the data cannot see. So a round of moves draws a share 
 the *heavy* atoms: those with at least that share.
 """
 
-from __future__ import annotations
-
 import math
 
 from numpy.random import Generator

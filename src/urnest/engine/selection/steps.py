@@ -6,8 +6,6 @@ prod_i w(x_i) needs only a count for each gap, whatever the number of values. A 
 inside it counts by the mean of w over it, under f.
 """
 
-from __future__ import annotations
-
 import math
 from typing import NamedTuple
 

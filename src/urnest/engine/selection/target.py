@@ -8,8 +8,6 @@ for a sample from one population, and a group for each study of a meta-analysis.
 where the sampling plan is prod_j v_j^-n_j unless something is known about the population's size.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from dataclasses import dataclass

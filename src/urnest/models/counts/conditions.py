@@ -1,7 +1,5 @@
 """How the Poisson mixture stands to Ishwaran (1998). It is not among the paper's examples."""
 
-from __future__ import annotations
-
 from urnest.models.hazard.conditions import COVARIATES
 from urnest.theory import ishwaran
 from urnest.theory.certificate import Case, Certificate, Condition

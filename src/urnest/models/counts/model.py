@@ -1,7 +1,5 @@
 """The Poisson mixture's priors, and how it fits and simulates a table."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any, ClassVar, Unpack, cast
 

@@ -1,7 +1,5 @@
 """Counts among the hazard models: events at a constant rate over an exposure."""
 
-from __future__ import annotations
-
 import numpy as np
 import xarray as xr
 from scipy.special import gammaln

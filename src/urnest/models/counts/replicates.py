@@ -26,7 +26,7 @@ class Replicates(NamedTuple):
 def _bin_starts(counts: Floats) -> Integers:
     """A bin for each count, or else bins of equal width in the square root. The last is open."""
     low, high = counts.min(), counts.max() + 1
-    low = 0 if low < high / 4 else low
+    low = np.float64(0) if low < high / 4 else low
     roots = np.linspace(np.sqrt(low), np.sqrt(high), _MOST_BINS)
     starts = np.arange(low, high + 1) if high - low <= _MOST_BINS else (roots**2).round()
     return np.unique(np.append(0, starts)).astype(np.int64)
@@ -54,7 +54,8 @@ def _scatter(counts: Floats, owner: Integers, expected: Floats) -> float:
     totals = np.bincount(owner, counts)
     means = expected * (totals / np.maximum(np.bincount(owner, expected), 1e-300))[owner]
     used = means > 0
-    return ((counts - means)[used] ** 2 / means[used]).sum() / max(used.sum() - np.count_nonzero(totals), 1)
+    freedom = int(used.sum() - np.count_nonzero(totals))
+    return ((counts - means)[used] ** 2 / means[used]).sum() / max(freedom, 1)
 
 
 def replicate(fit: CountsFit) -> Replicates:

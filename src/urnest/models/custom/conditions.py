@@ -1,7 +1,5 @@
 """How a custom model stands to the two papers. What concerns its density, the user has to declare."""
 
-from __future__ import annotations
-
 import inspect
 from typing import Any
 

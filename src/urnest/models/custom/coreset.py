@@ -5,8 +5,6 @@ few patterns. Weights on as many rows as there are patterns can match the sum of
 rows. The sampler runs on those rows, and corrects for the difference with one exact Metropolis step.
 """
 
-from __future__ import annotations
-
 import numpy as np
 from scipy.optimize import nnls
 

@@ -5,8 +5,6 @@ by a steady factor further out. In each, the density is replaced by the polynomi
 Gauss nodes. For counts, a panel is one count.
 """
 
-from __future__ import annotations
-
 import math
 from typing import Any, NamedTuple
 

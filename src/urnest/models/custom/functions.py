@@ -1,7 +1,5 @@
 """Check and compile the functions that a user writes."""
 
-from __future__ import annotations
-
 import inspect
 import json
 import threading

@@ -1,7 +1,5 @@
 """A user's density as a mixture's likelihood."""
 
-from __future__ import annotations
-
 import math
 from typing import Any, NamedTuple
 

@@ -1,7 +1,5 @@
 """A semiparametric mixture of any density."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass

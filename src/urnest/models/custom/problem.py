@@ -1,7 +1,5 @@
 """A user's mixture in the engine's terms, with a start that assumes nothing about the density."""
 
-from __future__ import annotations
-
 import math
 import threading
 from collections.abc import Mapping, Sequence

@@ -1,7 +1,5 @@
 """Any family under selection."""
 
-from __future__ import annotations
-
 import inspect
 import math
 from collections.abc import Callable, Mapping

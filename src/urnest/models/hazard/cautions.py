@@ -1,7 +1,5 @@
 """What a set of spells cannot tell about the effects of its covariates."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from urnest.engine.jit import Floats

@@ -1,7 +1,5 @@
 """The features of a design that take a hazard model beyond Ishwaran (1998)."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -3,8 +3,6 @@
 Each takes the log cumulative hazard of a member at location 0, with the draws along the last axis.
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 from urnest.engine.jit import Floats

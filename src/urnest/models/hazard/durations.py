@@ -1,7 +1,5 @@
 """The outputs of the hazard models whose data are durations."""
 
-from __future__ import annotations
-
 from functools import cached_property
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The outputs that the hazard models share."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from functools import cached_property
 from typing import Any, NamedTuple

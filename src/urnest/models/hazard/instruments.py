@@ -1,7 +1,5 @@
 """Relative entropy between mixtures of Weibull durations that share a frailty."""
 
-from __future__ import annotations
-
 import numpy as np
 from scipy.special import logsumexp
 

@@ -6,8 +6,6 @@ for the same spells, which keeps the two comparable even if censoring or entry d
 Turnbull's estimate is biased if the times of the visits do, and nothing here allows for that.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -10,8 +10,6 @@ Theta is log s, unless the shape is 1, and then g = coef/s for whitened covariat
 g say *when* things happen, which the data know well whatever the shape.
 """
 
-from __future__ import annotations
-
 import math
 from typing import NamedTuple
 

@@ -3,8 +3,6 @@
 The nodes are made-up spells without covariates, so they use the same likelihood as the real ones.
 """
 
-from __future__ import annotations
-
 import numpy as np
 from numpy.typing import NDArray
 

@@ -1,7 +1,5 @@
 """The default priors that the hazard models share."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

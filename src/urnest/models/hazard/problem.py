@@ -1,7 +1,5 @@
 """Spells, rescaled and put in the engine's terms."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from typing import NamedTuple
 

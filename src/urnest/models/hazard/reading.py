@@ -1,7 +1,5 @@
 """Read recorded times as what they say about when an event happened."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 
@@ -49,7 +47,7 @@ def stated_resolution(resolution: Any) -> float | None:
         return as_number(resolution)
     try:
         return float(pd.Timedelta(resolution) / pd.Timedelta(days=1))
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise DataError(
             f"`resolution` is {resolution!r}. Give the width of rounding, or 0 for exact times."
         ) from None

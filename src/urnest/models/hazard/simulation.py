@@ -1,7 +1,5 @@
 """What the hazard models' simulators share."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 

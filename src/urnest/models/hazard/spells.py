@@ -5,8 +5,6 @@ A *spell* lasts at least until ``lower``. It has ``events`` at exactly that time
 it, and was seen only because it outlasted ``entry``. A count is a spell whose length is its exposure.
 """
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 import numpy as np

@@ -1,7 +1,5 @@
 """How meta-analysis stands to Lee (2001), which is about values from one population."""
 
-from __future__ import annotations
-
 from urnest.priors.urns import DirichletProcess
 from urnest.theory import lee
 from urnest.theory.certificate import Case, Certificate, Condition

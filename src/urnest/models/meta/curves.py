@@ -1,7 +1,5 @@
 """Priors on the chance of publication, as curves over cells of the z-value."""
 
-from __future__ import annotations
-
 import math
 from typing import Any
 

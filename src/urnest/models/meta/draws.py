@@ -1,7 +1,5 @@
 """What draws of theta and w imply for each study."""
 
-from __future__ import annotations
-
 from typing import cast
 
 import numpy as np

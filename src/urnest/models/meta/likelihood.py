@@ -1,7 +1,5 @@
 """Studies with normal effects, each selected by its own z-value."""
 
-from __future__ import annotations
-
 import math
 from functools import partial
 from typing import NamedTuple

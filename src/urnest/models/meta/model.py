@@ -1,7 +1,5 @@
 """The priors of a meta-analysis, and how it fits and simulates a table."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Unpack, cast

@@ -1,7 +1,5 @@
 """Check a table of studies, and put their effects on the scale of the analysis."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any, NamedTuple
 

@@ -1,7 +1,5 @@
 """The posterior of a meta-analysis."""
 
-from __future__ import annotations
-
 from typing import Any, cast
 
 import numpy as np

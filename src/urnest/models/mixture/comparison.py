@@ -107,7 +107,7 @@ def compare(fits: Mapping[str, MixtureFit], *, draws: int | None = None) -> pd.D
         raise DataError(f"Only fitted mixtures can be compared. Leave out {listed(map(repr, others))}.")
     (first, outcome), *rest = ((name, fit.outcome()) for name, fit in fits.items())
     for name, other in rest:
-        if len(other) != len(outcome) or not all(map(np.array_equal, outcome, other)):
+        if len(other) != len(outcome) or not all(map(np.array_equal, outcome, other, strict=True)):
             raise DataError(
                 f"The fits {first!r} and {name!r} are of different data, so their densities cannot be "
                 "compared. Use the same rows in the same order, with the same groups and rounding."

@@ -247,7 +247,7 @@ class MixtureFit(Fit):
         """Latent values that span the population, with no more digits than their spacing needs."""
         values = self.to_latent(np.linspace(*self.latent_range(), 21))
         places = (2 - np.floor(np.log10(np.gradient(values) * 10))).astype(int)
-        return np.array(list(map(np.round, values, places)))
+        return np.array(list(map(np.round, values, places, strict=True)))
 
     def mixing_distribution(self, at: ArrayLike | None = None) -> pd.DataFrame:
         """The share of the population whose latent value is at most each value, with its 95% interval.
@@ -349,7 +349,7 @@ def numbers(name: str, values: ArrayLike) -> Floats:
     """An argument that is a number or a list of them."""
     try:
         found = np.atleast_1d(np.asarray(values, float))
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         found = np.zeros(0)
     if found.ndim > 1 or not found.size or not np.isfinite(found).all():
         raise DataError(f"`{name}` is {values!r}. Give a number, or a list of numbers.")

@@ -1,7 +1,5 @@
 """The part of a mixture model that does not depend on its likelihood."""
 
-from __future__ import annotations
-
 from abc import abstractmethod
 from dataclasses import dataclass
 from typing import Any, ClassVar

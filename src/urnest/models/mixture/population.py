@@ -1,7 +1,5 @@
 """Draws of the mixing distribution, as arrays."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 

@@ -1,7 +1,5 @@
 """What a mixture model supplies, beyond what the engine needs."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol

@@ -1,7 +1,5 @@
 """From a problem and an urn to chains, and from their draws to named arrays."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from typing import Any

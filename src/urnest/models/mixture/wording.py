@@ -1,7 +1,5 @@
 """Words that the mixtures' outputs share."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from urnest.engine.jit import Floats

@@ -1,7 +1,5 @@
 """How the paired model stands to Ishwaran (1998), of which it is the third example."""
 
-from __future__ import annotations
-
 from urnest.models.hazard.conditions import CENSORING, Design
 from urnest.theory import ishwaran
 from urnest.theory.certificate import Case, Certificate, Condition

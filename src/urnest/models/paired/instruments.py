@@ -1,7 +1,5 @@
 """A test for the paired example of Ishwaran (1998), and the relative entropy of his Lemma 4."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from typing import Any

@@ -1,7 +1,5 @@
 """What a fitted paired model tells."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any

@@ -1,7 +1,5 @@
 """The ratio among the hazard models' parameters: its log is the coefficient of being second."""
 
-from __future__ import annotations
-
 import numpy as np
 import xarray as xr
 

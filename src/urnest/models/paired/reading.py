@@ -1,7 +1,5 @@
 """Read pairs, wide or long, into two spells a unit: the first member, then the second."""
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 import numpy as np

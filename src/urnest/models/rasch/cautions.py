@@ -1,7 +1,5 @@
 """What a table of answers cannot tell."""
 
-from __future__ import annotations
-
 import numpy as np
 import xarray as xr
 

@@ -1,7 +1,5 @@
 """How the Rasch model stands to Ishwaran (1998), of which it is the first example."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

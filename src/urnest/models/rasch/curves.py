@@ -1,7 +1,5 @@
 """An item's response curves."""
 
-from __future__ import annotations
-
 import numpy as np
 from scipy.special import softmax
 

@@ -1,7 +1,5 @@
 """The test in the Rasch example of Ishwaran (1998), and the relative entropy of his Lemma 4."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass

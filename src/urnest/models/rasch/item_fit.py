@@ -93,7 +93,7 @@ def item_fit(fit: RaschFit, sample: Sample) -> ItemFit:
             )
         members = np.searchsorted(edges, abilities) == np.arange(_GROUPS)[:, None]
         groups += members @ np.stack([people, counts @ values, people * expected])
-    columns = {"people": fit.categories.sum(axis=1).astype(np.int64)}
+    columns: dict[str, np.ndarray] = {"people": fit.categories.sum(axis=1).astype(np.int64)}
     columns["mean_score"], checks = fit.categories @ values / columns["people"], {}
     for name, (observed, replicated) in zip(("infit", "outfit"), np.stack(statistics, axis=2), strict=True):
         columns |= dict(

@@ -10,8 +10,6 @@ changes nothing. The sampler keeps that direction, because without it the steps 
 correlated, and pins it with a normal density that has no bearing on the differences.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

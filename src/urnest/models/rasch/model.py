@@ -1,7 +1,5 @@
 """The Rasch model's priors, and how it fits and simulates a table."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Unpack, cast

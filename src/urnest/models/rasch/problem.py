@@ -1,7 +1,5 @@
 """Turn a matrix of answers into the rows of the partial credit likelihood."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 

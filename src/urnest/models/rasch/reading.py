@@ -1,7 +1,5 @@
 """Read answers, wide or long, into a matrix of people by items."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

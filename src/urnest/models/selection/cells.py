@@ -4,8 +4,6 @@ The curve has one level in each cell, and the values count only by their cell. T
 slightly coarser data, and a non-decreasing w has non-decreasing means over the cells whatever theta is.
 """
 
-from __future__ import annotations
-
 import math
 from dataclasses import replace
 from typing import NamedTuple, cast

@@ -1,7 +1,5 @@
 """How the selection models stand to Lee (2001)."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Mapping
 from numbers import Real

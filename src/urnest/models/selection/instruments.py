@@ -1,7 +1,5 @@
 """The two senses in which Lee (2001) compares observed densities: relative entropy, and weakly."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property

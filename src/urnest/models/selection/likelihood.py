@@ -1,7 +1,5 @@
 """A sample from any family, which may be rounded and cut off at a minimum, as the samplers see it."""
 
-from __future__ import annotations
-
 import math
 from typing import Any, NamedTuple
 

@@ -1,7 +1,5 @@
 """What the selection models share: their priors on w, and how they fit and simulate a table."""
 
-from __future__ import annotations
-
 import math
 from abc import abstractmethod
 from collections.abc import Callable

@@ -1,7 +1,5 @@
 """Check a column of selected values, and hold it as sorted distinct rows."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from numbers import Real

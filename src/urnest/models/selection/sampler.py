@@ -1,7 +1,5 @@
 """The posterior of a selection model, under any prior on w and any sampling plan."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any

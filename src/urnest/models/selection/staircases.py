@@ -1,7 +1,5 @@
 """What fits with a curve w share. Under every prior, a draw of w is a staircase."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import Any, NamedTuple, Self
 

@@ -1,7 +1,5 @@
 """How the Weibull model stands to Ishwaran (1998), of which it is the second example."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The Weibull's parameters among the hazard models'."""
 
-from __future__ import annotations
-
 import numpy as np
 import xarray as xr
 

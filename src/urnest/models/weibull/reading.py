@@ -1,7 +1,5 @@
 """Read a table of durations into spells."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

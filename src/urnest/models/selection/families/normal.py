@@ -1,7 +1,5 @@
 """Normal values under selection."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple

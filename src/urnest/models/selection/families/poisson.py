@@ -1,7 +1,5 @@
 """Poisson counts under selection."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
