@@ -23,6 +23,8 @@ PEER_TRIES = {"rasch": 3}  # its chains often stick there, so its best run count
 
 def use_one_core():
     """JAX sizes its thread pool on import, and more threads only cost it CPU time."""
+    # On one core, JAX 0.12's YNN fusions leak gigabytes on W20k. They slow W2k too.
+    os.environ["XLA_FLAGS"] = "--xla_cpu_experimental_ynn_fusion_type="
     if hasattr(os, "sched_setaffinity"):
         os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
 
