@@ -57,7 +57,7 @@ class _Record(NamedTuple):
 @kernel
 def _dust_moves(steps: Steps) -> int:
     """The number of atoms is all that tells a concentration, so one that is learned needs many."""
-    return 3 if steps.hyper.concentration_prior[0] == laws.FIXED else 30
+    return 10 if steps.hyper.concentration_prior[0] == laws.FIXED else 30
 
 
 @kernel
